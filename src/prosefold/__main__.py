@@ -1,0 +1,5 @@
+import sys
+
+from prosefold.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Examples to ids, and ids to batches."""

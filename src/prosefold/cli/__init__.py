@@ -1,0 +1,28 @@
+"""The `prosefold` command. It only calls the API."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+from prosefold.cli.arguments import build_parser
+from prosefold.errors import UserError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    options = vars(build_parser().parse_args(arguments))
+    try:
+        options.pop("command")(**options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print("prosefold:", *str(error).split("\n"), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("prosefold: stopped; the same command resumes a training run", file=sys.stderr)
+        return 130
+    return 0

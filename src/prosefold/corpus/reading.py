@@ -1,0 +1,67 @@
+"""A file of any known format to examples."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from prosefold.corpus import delimited, news_formats, records
+from prosefold.corpus.columns import Role, find_columns
+from prosefold.corpus.example import Example
+from prosefold.corpus.table import Table, is_blank
+from prosefold.errors import UserError
+from prosefold.files import DECOMPRESSORS
+
+READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
+    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], delimited.read_delimited),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.read_json),
+    ".parquet": records.read_parquet,
+    ".xlsx": records.read_workbook,
+    ".story": news_formats.read_story,
+    **dict.fromkeys([".source", ".target"], news_formats.read_parallel),
+    ".bin": news_formats.read_bin,
+}
+
+
+def format_of(path: Path) -> str:
+    """Its suffix, under any of compression."""
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() if suffix in DECOMPRESSORS else suffix
+
+
+def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> list[Example]:
+    """`roles` are the id's, the source's and perhaps the target's.
+
+    Rows without ids are numbered from 1. There a row of empty cells keeps its place, so that
+    outputs line up with inputs; in a table with ids it is no row.
+    """
+    examples: list[Example] = []
+    for path in files:
+        if format_of(path) not in READERS:
+            raise UserError(f"{path} is in no known format; use one of {' '.join(READERS)}")
+        table = READERS[format_of(path)](path, roles)
+        if not table.header:
+            raise UserError(f"{path} is empty")
+        id_column, *columns = find_columns(table.header, roles, path)
+        filled = [n for n, row in enumerate(table.rows) if not all(map(is_blank, row))]
+        if not filled:
+            raise UserError(f"{path} has no rows")
+        for number in filled if id_column is not None else range(filled[-1] + 1):
+            row = table.rows[number]
+            name = len(examples) + 1 if id_column is None else _id(row[id_column])
+            texts = [_text(row[column], path, number) for column in columns if column is not None]
+            examples.append(Example(name, texts[0], "".join(texts[1:]), id_column is None))
+    return examples
+
+
+def _id(cell: object) -> str | int:
+    return cell if isinstance(cell, int) else "" if cell is None else str(cell).strip()
+
+
+def _text(cell: object, path: Path, number: int) -> str:
+    """A list, of sentences or of topics, becomes one a line."""
+    if isinstance(cell, list):
+        return "\n".join(_text(part, path, number) for part in cell)
+    if isinstance(cell, dict | bytes):
+        raise UserError(f"{path}, row {number + 1}: a {type(cell).__name__} where text should be")
+    if cell is None or cell != cell:  # pandas writes a missing value as NaN
+        return ""
+    return str(cell).strip().encode(errors="replace").decode()  # JSON allows half an emoji

@@ -1,0 +1,109 @@
+"""Which files a command reads when it is given a folder, and which rows training holds out."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import regex
+
+from prosefold.corpus.columns import Role
+from prosefold.corpus.example import Example
+from prosefold.corpus.reading import READERS, format_of, read_examples
+from prosefold.errors import UserError
+
+# A split's name, then perhaps a shard's number: train.csv, val_003.bin, test-00000-of-00002.parquet
+_SPLITS = {
+    split: regex.compile(rf"(?:{names})(?:[-_]\d[\w-]*)?(?:\..*)?", regex.IGNORECASE)
+    for split, names in {
+        "train": "train|training",
+        "validation": "validation|valid|val|dev",
+        "test": "test",
+    }.items()
+}
+_MOST_HELD_OUT = 1000
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Both lists are shuffled, so their first rows are a fair sample."""
+
+    training: list[Example]
+    validation: list[Example]
+    skipped: int  # rows with a blank side
+
+
+def read_split(path: Path, split: str, roles: Sequence[Role]) -> list[Example]:
+    """A file, a folder's `split`, or all of a folder that is not divided into splits."""
+    files = _files(path, split) if _is_divided(path) else _data_files(path)
+    if not files:
+        raise UserError(
+            f"{path} has no {split} data; add a file such as {split}.csv, or name a file"
+        )
+    return read_examples(files, roles)
+
+
+def read_training_data(paths: Sequence[Path], roles: Sequence[Role]) -> TrainingData:
+    """Joins corpora. One with no validation rows gives up a tenth of its own. Never reads test."""
+    training: list[Example] = []
+    validation: list[Example] = []
+    skipped, shuffler = 0, random.Random(0)
+    for path in paths:
+        rows = read_split(path, "train", roles)
+        given = read_examples(_files(path, "validation"), roles)
+        whole, held = _with_both_sides(rows), _with_both_sides(given)
+        skipped += len(rows) + len(given) - len(whole) - len(held)
+        if not held:
+            whole, held = _hold_out(whole, shuffler)
+        if not whole:
+            raise UserError(f"{path} has too few rows with both sides filled; it needs 2 or more")
+        training += whole
+        validation += held
+    shuffler.shuffle(training)
+    shuffler.shuffle(validation)
+    return TrainingData(training, validation, skipped)
+
+
+def _with_both_sides(examples: list[Example]) -> list[Example]:
+    return [example for example in examples if example.source and example.target]
+
+
+def _hold_out(
+    examples: list[Example], shuffler: random.Random
+) -> tuple[list[Example], list[Example]]:
+    """Rows with the same source stay on one side, or validation would reward memorising."""
+    sources = list(dict.fromkeys(example.source for example in examples))
+    held = set(shuffler.sample(sources, min(-(-len(sources) // 10), _MOST_HELD_OUT)))
+    return [e for e in examples if e.source not in held], [e for e in examples if e.source in held]
+
+
+def _is_divided(path: Path) -> bool:
+    return any(_files(path, split) for split in _SPLITS)
+
+
+def _files(folder: Path, split: str) -> list[Path]:
+    entries = sorted(folder.iterdir()) if folder.is_dir() else []
+    named = [entry for entry in entries if _SPLITS[split].fullmatch(entry.name)]
+    files = [file for entry in named if entry.is_dir() for file in _data_files(entry)]
+    return _of_one_format(files + _readable(named), folder)
+
+
+def _data_files(path: Path) -> list[Path]:
+    if not path.exists():
+        raise UserError(f"{path} does not exist; check the path")
+    return _of_one_format(_readable(sorted(path.iterdir())), path) if path.is_dir() else [path]
+
+
+def _readable(entries: list[Path]) -> list[Path]:
+    """A .target file is read with its .source. Hidden files and Excel's lock files are no data."""
+    known = READERS.keys() - {".target"}
+    return [e for e in entries if format_of(e) in known and e.is_file() and e.name[0] not in ".~"]
+
+
+def _of_one_format(files: list[Path], folder: Path) -> list[Path]:
+    """Files of several formats are probably the same rows twice."""
+    by_ending = {(format_of(file), file.suffix.lower()): file.name for file in files}
+    if len(by_ending) > 1:
+        names = " and ".join(list(by_ending.values())[:2])
+        raise UserError(f"{folder} holds both {names}; name the file to read, or move one away")
+    return files

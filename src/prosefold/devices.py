@@ -1,0 +1,38 @@
+"""Choosing a device, and computing on it as fast as it allows."""
+
+import ctypes
+import platform
+
+import torch
+
+from prosefold.errors import UserError
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        device = torch.device(name)
+        torch.zeros(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise UserError(f"the device {name} is not available here; try auto or cpu") from error
+    return device
+
+
+def mixed_precision(device: torch.device, precision: str) -> torch.autocast:
+    """bfloat16 products, on hardware that has instructions for them."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.autocast(device.type, torch.bfloat16, enabled=native and precision == "auto")
+
+
+def keep_freed_memory() -> None:
+    """Has glibc reuse large blocks. Otherwise each large tensor is paid for in page faults."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 28)
+        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 29)

@@ -1,0 +1,1 @@
+"""Scores of texts, and how sure they are."""

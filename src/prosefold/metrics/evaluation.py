@@ -1,0 +1,49 @@
+"""What `evaluate` returns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation(Mapping[str, Any]):
+    """Figures by name, as `evaluation["rouge1"]` or `evaluation.rouge1`. `str()` gives a table."""
+
+    figures: dict[str, float]
+    intervals: dict[str, list[float]]  # 95%, for the figures that are means over examples
+    baselines: dict[str, dict[str, float]]  # the same figures for texts to compare with
+    examples: int
+    skipped: int  # rows with no reference
+    signature: str
+
+    def to_dict(self) -> dict[str, Any]:
+        rest = {name: value for name, value in vars(self).items() if name != "figures"}
+        return self.figures | rest
+
+    def __getitem__(self, name: str) -> Any:
+        return self.to_dict()[name]
+
+    def __getattr__(self, name: str) -> float:
+        if name not in vars(self).get("figures", ()):
+            raise AttributeError(name)
+        return self.figures[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.to_dict())
+
+    def __len__(self) -> int:
+        return len(self.to_dict())
+
+    def __str__(self) -> str:
+        rows = [["", "outputs", "95% interval", *self.baselines]]
+        for name, value in self.figures.items():
+            interval = (
+                "{:.2f} to {:.2f}".format(*self.intervals[name]) if name in self.intervals else ""
+            )
+            others = (f"{b[name]:.2f}" if name in b else "" for b in self.baselines.values())
+            rows.append([name, f"{value:.2f}", interval, *others])
+        lines = [
+            f"{label:<14}" + "".join(f"{cell:>16}" for cell in cells) for label, *cells in rows
+        ]
+        skipped = f"; {self.skipped:,} rows had no reference" if self.skipped else ""
+        return "\n".join([*lines, "", f"{self.examples:,} examples{skipped}", self.signature])

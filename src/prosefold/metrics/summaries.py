@@ -1,0 +1,51 @@
+"""The one scorer of summaries."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from importlib.metadata import version
+
+import numpy as np
+
+from prosefold.corpus.example import Example
+from prosefold.metrics.copying import ArticleIndex
+from prosefold.metrics.evaluation import Evaluation
+from prosefold.metrics.intervals import RESAMPLES, bootstrap_intervals
+from prosefold.metrics.rouge import Rouge
+from prosefold.text.words import split_words
+
+
+def score_summaries(
+    outputs: Sequence[str], examples: Sequence[Example], skipped: int
+) -> Evaluation:
+    """Scores `outputs`, beside lead-3 and the references themselves."""
+    references = [example.target for example in examples]
+    leads = []
+    totals: dict[str, dict[str, np.ndarray]] = defaultdict(lambda: defaultdict(lambda: np.zeros(2)))
+    for output, example in zip(outputs, examples, strict=True):
+        article = ArticleIndex(split_words(example.source))
+        leads.append(article.lead(3))
+        texts = {"outputs": output, "lead-3": leads[-1], "references": example.target}
+        for system, text in texts.items():
+            for name, count in article.tally(text).items():
+                totals[system][name] += count
+    figures = {
+        system: {
+            name: float(part / max(whole, 1) * (1 if name == "words" else 100))
+            for name, (part, whole) in counts.items()
+        }
+        for system, counts in totals.items()
+    }
+
+    rouge = Rouge.suited_to(references)
+    scores, lead_scores = rouge.score(outputs, references), rouge.score(leads, references)
+    for system, values in (("outputs", scores), ("lead-3", lead_scores)):
+        figures[system] = (
+            dict(zip(rouge.names, values.mean(0).tolist(), strict=True)) | figures[system]
+        )
+    signature = (
+        f"rouge:f1|L:summary-level|tokens:{rouge.tokenizer}"
+        f"|stem:{'porter' if rouge.tokenizer == 'english' else 'no'}"
+        f"|bootstrap:{RESAMPLES}|prosefold:{version('prosefold')}"
+    )
+    intervals = dict(zip(rouge.names, bootstrap_intervals(scores), strict=True))
+    return Evaluation(figures.pop("outputs"), intervals, figures, len(examples), skipped, signature)

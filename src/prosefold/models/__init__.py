@@ -1,0 +1,1 @@
+"""The generators, the critics and the layers that they share."""

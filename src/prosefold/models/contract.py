@@ -1,0 +1,90 @@
+"""What search and the objectives may ask of a generator. They never ask which one they hold.
+
+Shapes: an input has `paths` outputs under way (beams or samples), which share its encoding.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+from prosefold.batching.batch import Batch
+from prosefold.batching.codec import Codec
+from prosefold.models.distribution import Distribution
+from prosefold.text.vocabulary import END, START, UNKNOWN
+from prosefold.text.words import is_word
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Tensors whose first axis is the batch."""
+
+    def select(self, index: Tensor | tuple[Tensor, Tensor]) -> Self:
+        """Keeps some inputs or, given (input, path) indices, some paths of each."""
+        return replace(self, **{name: value[index] for name, value in vars(self).items()})
+
+
+@dataclass(frozen=True)
+class Encoding(Rows):
+    source: Tensor  # [batch, source] ids
+    wanted: Tensor  # [batch] the words asked for, or 0; a model is free to ignore it
+
+
+@dataclass(frozen=True)
+class Scores:
+    log_probs: Tensor  # [batch, paths, target], 0 at padding
+    losses: dict[str, Tensor] = field(default_factory=dict)  # named extras, each a scalar
+
+
+class Generator(nn.Module, ABC):
+    extra_losses: tuple[str, ...] = ()
+    counts_as_word: Tensor  # [vocabulary]
+    is_name_or_number: Tensor  # [vocabulary]
+
+    def __init__(self, codec: Codec) -> None:
+        super().__init__()
+        self.codec = codec
+        self.size = len(codec.vocabulary)
+        spellings = codec.vocabulary.spellings
+        words = [i == UNKNOWN or (i > END and is_word(s)) for i, s in enumerate(spellings)]
+        names = [s != s.lower() or s[0].isdigit() for s in spellings]
+        self.register_buffer("counts_as_word", torch.tensor(words), persistent=False)
+        self.register_buffer("is_name_or_number", torch.tensor(names), persistent=False)
+
+    @abstractmethod
+    def encode(self, batch: Batch) -> Encoding:
+        """Reads the inputs, and draws any noise that `score` and `step` will share."""
+
+    @abstractmethod
+    def score(self, encoding: Any, targets: Tensor) -> Scores:
+        """All steps at once, by teacher forcing. `targets` is [batch, paths, target]."""
+
+    @abstractmethod
+    def start(self, encoding: Any, paths: int) -> Rows:
+        """The state before the first token, as tensors of [batch, paths, ...]."""
+
+    @abstractmethod
+    def step(self, encoding: Any, state: Any, tokens: Tensor) -> tuple[Rows, Distribution, Tensor]:
+        """Reads `tokens` [batch, paths].
+
+        Gives the next state, the next token's distribution, and attention [batch, paths, source].
+        """
+
+    @property
+    def device(self) -> torch.device:
+        return self.counts_as_word.device
+
+    def known(self, ids: Tensor) -> Tensor:
+        """Copied words that the vocabulary lacks become UNKNOWN."""
+        return ids.masked_fill(ids >= self.size, UNKNOWN)
+
+    def word_counts(self, ids: Tensor) -> Tensor:
+        """1 for each id that a reader would count as a word, and 0 for the rest."""
+        return self.counts_as_word[self.known(ids)].long()
+
+
+def shifted(targets: Tensor) -> Tensor:
+    """What the decoder reads while it predicts `targets`."""
+    return nn.functional.pad(targets[..., :-1], (1, 0), value=START)

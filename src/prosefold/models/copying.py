@@ -1,0 +1,68 @@
+"""The output of a pointer-generator: P(w) = g · P_vocabulary(w) + (1 − g) · Σ attention on w."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, logsigmoid
+
+from prosefold.models.distribution import BLOCK, Distribution
+from prosefold.models.layers import compute_dtype
+from prosefold.text.vocabulary import PAD
+
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class CopyOutput:
+    """What a decoder gives at some steps. Leading axes are [batch, paths, steps]."""
+
+    features: Tensor  # [..., features], to be projected onto the vocabulary
+    gate: Tensor  # [...] the logit of g
+    attention: Tensor  # [..., source]
+
+    def log_probs(self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor) -> Tensor:
+        """log P(targets), 0 at padding. The mixed distribution is never built."""
+        real = targets != PAD
+        known = real & (targets < len(weight))
+        dtype = compute_dtype(weight)
+        picked = _PickedLogSoftmax.apply(
+            self.features[known].to(dtype), weight.to(dtype), bias.to(dtype), targets[known]
+        )
+        generated = bias.new_full(targets.shape, -1e4).masked_scatter(known, picked.to(bias.dtype))
+        on_target = source[:, None, None] == targets[..., None]
+        copied = (self.attention * on_target).sum(3).to(bias.dtype).clamp(min=_TINY).log()
+        gate = self.gate.to(bias.dtype)
+        return torch.logaddexp(logsigmoid(gate) + generated, logsigmoid(-gate) + copied) * real
+
+    def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
+        """The whole distribution at the only step."""
+        size, gate = len(weight), self.gate.to(bias.dtype)
+        width = -(-(size + source.shape[1]) // BLOCK) * BLOCK
+        probs = gate.new_empty(*gate.shape[:2], width)
+        vocabulary = linear(self.features[:, :, 0], weight, bias).softmax(2)
+        probs[..., :size].copy_(vocabulary).mul_(gate.sigmoid())
+        probs[..., size:] = 0
+        copied = (-gate).sigmoid() * self.attention[:, :, 0]
+        return Distribution(probs.scatter_add_(2, source[:, None].expand_as(copied), copied))
+
+
+class _PickedLogSoftmax(torch.autograd.Function):
+    """log softmax(x Wᵀ + b)[target] for each row, with one vocabulary-wide tensor and not four."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        probs = linear(x, weight, bias)
+        torch.softmax(probs, 1, out=probs)
+        picked = probs.gather(1, targets[:, None])
+        errors = probs.scatter_(1, targets[:, None], picked - 1)  # minus the slope of each logit
+        context.save_for_backward(x, weight, errors)
+        return picked[:, 0].to(torch.promote_types(x.dtype, torch.float32)).clamp(min=_TINY).log()
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        x, weight, errors = context.saved_tensors
+        scale = -slope.to(x.dtype)[:, None]
+        weight_and_bias = (torch.cat([x * scale, scale], 1).T @ errors).T
+        return (errors @ weight) * scale, weight_and_bias[:, :-1], weight_and_bias[:, -1], None

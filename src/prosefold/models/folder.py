@@ -1,0 +1,70 @@
+"""A model on disk: one folder with its config, weights, vocabulary and card. Nothing is pickled."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+import safetensors.torch
+from pydantic import ValidationError
+from safetensors import SafetensorError
+
+from prosefold.batching.article_codec import ArticleCodec
+from prosefold.batching.codec import Codec
+from prosefold.errors import UserError
+from prosefold.files import write_whole
+from prosefold.models.contract import Generator
+from prosefold.models.cue_pointer import CuePointer
+from prosefold.models.pointer_generator import PointerGenerator
+from prosefold.recipes.schema import (
+    ArticleSettings,
+    ModelSettings,
+    Recipe,
+    SearchSettings,
+    Settings,
+    first_problem,
+)
+
+FORMAT = 1
+CONFIG_FILE, _WEIGHTS_FILE = "config.json", "weights.safetensors"
+_GENERATORS: dict[str, Any] = {"pointer-generator": PointerGenerator, "cue-pointer": CuePointer}
+
+
+class Config(Settings):
+    format: Literal[1] = 1
+    recipe: Recipe
+    search: SearchSettings  # the recipe's, with the lengths that training fitted
+    shortest_source: int = 0  # an article of fewer tokens is its own summary
+    common_share: float = 0  # of common words in a training text: far fewer mean another language
+
+
+def build_generator(settings: ModelSettings, codec: Codec) -> Generator:
+    return _GENERATORS[settings.kind](settings, codec)
+
+
+def save_model(folder: Path, config: Config, generator: Generator | None) -> None:
+    """The config goes last: a folder that has one is whole."""
+    if generator is not None:
+        generator.codec.save(folder)
+        write_whole(folder / _WEIGHTS_FILE, safetensors.torch.save(generator.state_dict()))
+    write_whole(folder / CONFIG_FILE, config.model_dump_json(indent=2) + "\n")
+
+
+def load_model(folder: Path) -> tuple[Config, Generator | None]:
+    try:
+        stored = json.loads((folder / CONFIG_FILE).read_bytes())
+        if stored["format"] > FORMAT:
+            raise UserError(f"{folder} was saved by a newer prosefold; upgrade to open it")
+        config = Config.model_validate(stored)
+        settings = config.recipe.model
+        if not isinstance(settings, ArticleSettings):
+            return config, None
+        generator = build_generator(settings, ArticleCodec.load(settings, folder))
+        generator.load_state_dict(safetensors.torch.load((folder / _WEIGHTS_FILE).read_bytes()))
+    except UserError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        cause = first_problem(error) if isinstance(error, ValidationError) else repr(error)[:120]
+        raise UserError(
+            f"{folder} is damaged or not a prosefold model ({cause}); copy or train it again"
+        ) from error
+    return config, generator.eval()

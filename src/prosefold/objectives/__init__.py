@@ -1,0 +1,1 @@
+"""The losses, written to read like the papers' equations."""

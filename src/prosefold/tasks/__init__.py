@@ -1,0 +1,1 @@
+"""Models as users hold them: text in, typed results out."""

@@ -1,0 +1,208 @@
+"""Articles in, summaries out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from typing import overload
+
+import numpy as np
+import torch
+
+from prosefold.batching.article_codec import ArticleCodec
+from prosefold.batching.batch import Batch, Item
+from prosefold.corpus.example import Example
+from prosefold.errors import UserError
+from prosefold.metrics.copying import ngrams
+from prosefold.metrics.rouge import Rouge
+from prosefold.recipes.schema import LeadSettings
+from prosefold.tasks.model import Model
+from prosefold.tasks.summary import Summary, quote_sentences
+from prosefold.tasks.summary_decoding import Request, decode_summaries
+from prosefold.text.sentences import split_sentences
+from prosefold.text.words import Words, is_word, split_words
+
+MOST_CHARACTERS = 5_000_000  # of one article: several long books
+MOST_WORDS = 1000  # of one summary
+_BATCH = 32
+_COMMON = 2000  # words
+_LENGTH_QUANTILES = (0.0, 0.3, 0.5, 0.65)  # of the references: the least lengths that are tried
+_FOREIGN = (
+    "this text is not in the language that the model was trained on, so the summary only quotes"
+    " whole sentences; train a model on text like it"
+)
+
+
+class Summarizer(Model):
+    @overload
+    def summarize(  # type: ignore[overload-overlap]
+        self, text: str, *, words: int | None = None, beam: int | None = None,
+        temperature: float | None = None, seed: int = 0,
+    ) -> Summary: ...  # fmt: skip
+
+    @overload
+    def summarize(
+        self, text: Iterable[str], *, words: int | None = None, beam: int | None = None,
+        temperature: float | None = None, seed: int = 0,
+    ) -> list[Summary]: ...  # fmt: skip
+
+    def summarize(
+        self,
+        text: str | Iterable[str],
+        *,
+        words: int | None = None,
+        beam: int | None = None,
+        temperature: float | None = None,
+        seed: int = 0,
+    ) -> Summary | list[Summary]:
+        """Summarizes an article, or each of several. A blank article gives an empty summary.
+
+        `words` is the most words to write; the model aims a little below it. `beam` overrides
+        the model's own width. A `temperature` above 0 samples instead, repeatably by `seed`.
+        """
+        texts = [text] if isinstance(text, str) else text
+        results = self.stream(texts, words=words, beam=beam, temperature=temperature, seed=seed)
+        return next(results) if isinstance(text, str) else list(results)
+
+    def stream(
+        self,
+        texts: Iterable[str],
+        *,
+        words: int | None = None,
+        beam: int | None = None,
+        temperature: float | None = None,
+        seed: int = 0,
+    ) -> Iterator[Summary]:
+        """As `summarize`, but yields the summaries in order as they are made."""
+        if words is not None and not 1 <= words <= MOST_WORDS:
+            raise UserError(f"words must be from 1 to {MOST_WORDS}, not {words}")
+        request = Request(
+            self.config.search.changed(beam=beam, temperature=temperature), words, seed
+        )
+        remaining = iter(texts)
+        while chunk := list(islice(remaining, _BATCH)):
+            yield from self._summarize_batch(chunk, request)
+
+    def _summarize_batch(self, texts: list[str], request: Request) -> list[Summary]:
+        results: dict[int, Summary] = {}
+        items: dict[int, Item] = {}
+        for index, text in enumerate(texts):
+            prepared = self._quote_or_encode(text, request.words)
+            if isinstance(prepared, Summary):
+                results[index] = prepared
+            else:
+                items[index] = prepared
+        if items and self.generator is not None:
+            batch = Batch.of(list(items.values()), self.generator.device)
+            with torch.inference_mode():
+                results |= zip(items, decode_summaries(self.generator, batch, request), strict=True)
+        return [results[index] for index in range(len(texts))]
+
+    def _quote_or_encode(self, text: str, words: int | None) -> Summary | Item:
+        """Settles the articles that the generator should not see, and encodes the others."""
+        if not isinstance(text, str):
+            raise UserError(f"an article must be a string, not {type(text).__name__}")
+        if len(text) > MOST_CHARACTERS:
+            raise UserError(f"an article is over {MOST_CHARACTERS:,} characters; split it up")
+        if not text.strip():
+            return Summary("")
+        if isinstance(settings := self.config.recipe.model, LeadSettings):
+            return lead(text, settings.sentences, words)
+
+        codec = self._codec
+        item = codec.encode(Example("", text))
+        article = item.document
+        assert article is not None
+        if self._is_foreign(article.keys):
+            read = codec.read(article)
+            best = codec.ranker.best(read, words or self.config.search.max_tokens).tolist()
+            chosen = [range(read.starts[n], read.starts[n] + read.lengths[n]) for n in best]
+            return quote_sentences(article, _within(article, chosen, words), [_FOREIGN])
+        short = len(article) < self.config.shortest_source or not any(map(is_word, article.keys))
+        if short and (words is None or sum(map(is_word, article.keys)) <= words):
+            return quote_sentences(article, split_sentences(article))
+        return item
+
+    def fit_to(self, examples: Sequence[Example]) -> None:
+        sources = [split_words(example.source).keys for example in examples[:500]]
+        targets = _target_lengths(examples)
+        shortest = min(np.quantile(list(map(len, sources)), 0.05), np.median(targets)) // 2
+        if self.config.common_share and np.mean(list(map(self._is_foreign, sources))) > 0.5:
+            raise UserError("the model does not know this data's language; train without --from")
+        common = np.median([self._common_share(keys) for keys in sources])
+        self.config = self.config.changed(shortest_source=int(shortest), common_share=float(common))
+        if (search := self.config.recipe.search).fit_lengths:
+            most = min(search.max_tokens, int(1.25 * np.quantile(targets, 0.99)) + 2)
+            least = min(most, max(search.min_tokens, int(np.quantile(targets, 0.3))))
+            self._change_search(min_tokens=least, max_tokens=most)
+
+    def validate(self, examples: Sequence[Example]) -> dict[str, float]:
+        outputs = [str(summary) for summary in self.stream(e.source for e in examples)]
+        references = [example.target for example in examples]
+        rouge = Rouge.suited_to(references)
+        means = rouge.score(outputs, references).mean(0)
+        words = [list(filter(is_word, split_words(output).keys)) for output in outputs]
+        triples = [ngrams(keys, 3) for keys in words]
+        repeated = sum(len(t) - len(set(t)) for t in triples) / max(sum(map(len, triples)), 1)
+        return {
+            **dict(zip(rouge.names, means.tolist(), strict=True)),
+            "words": float(np.mean([len(keys) for keys in words])),
+            "repeats": 100 * repeated,
+            "distinct": 100 * len(set(outputs)) / len(outputs),
+            "score": float(means.mean()),
+        }
+
+    def tune(self, examples: Sequence[Example]) -> dict[str, float]:
+        search = self.config.search
+        choices = {search.min_tokens}
+        if search.fit_lengths and self.generator is not None:
+            lengths = np.quantile(_target_lengths(examples), _LENGTH_QUANTILES)
+            floor = self.config.recipe.search.min_tokens
+            choices = set(lengths.clip(floor, search.max_tokens).astype(int).tolist())
+        trials = {}
+        for least in sorted(choices):
+            self._change_search(min_tokens=least)
+            trials[least] = self.validate(examples)
+        best = max(trials, key=lambda least: trials[least]["score"])
+        self._change_search(min_tokens=best)
+        return trials[best]
+
+    def _is_foreign(self, keys: list[str]) -> bool:
+        """Any text is full of its language's commonest words, whatever its subject."""
+        enough = sum(map(len, keys)) >= 30
+        return enough and self._common_share(keys) < 0.3 * self.config.common_share
+
+    def _common_share(self, keys: list[str]) -> float:
+        """The share of its words that are among the commonest. Short ones mean little."""
+        ids = self._codec.vocabulary.ids
+        words = [key for key in keys[:2000] if key.isalpha() and len(key.encode()) > 2]
+        common = sum(ids.get(key, _COMMON) < _COMMON for key in words)
+        return common / len(words) if words else 1.0
+
+    @property
+    def _codec(self) -> ArticleCodec:
+        assert self.generator is not None and isinstance(self.generator.codec, ArticleCodec)
+        return self.generator.codec
+
+
+def lead(text: str, sentences: int = 3, words: int | None = None) -> Summary:
+    """The first sentences or, given `words`, as many of the first as fit."""
+    article = split_words(text)
+    opening = split_sentences(article)[: None if words else sentences]
+    return quote_sentences(article, _within(article, opening, words))
+
+
+def _within(article: Words, sentences: list[range], words: int | None) -> list[range]:
+    """The first of `sentences` that fit `words`, or else the very first, cut short."""
+    if words is None:
+        return sentences
+    kept: list[range] = []
+    for sentence in sentences:
+        counted = [index for index in sentence if is_word(article.keys[index])]
+        if len(counted) > words:
+            return kept or [range(sentence.start, counted[words - 1] + 1)]
+        kept.append(sentence)
+        words -= len(counted)
+    return kept
+
+
+def _target_lengths(examples: Sequence[Example]) -> list[int]:
+    return [len(split_words(example.target)) for example in examples[:2000]]

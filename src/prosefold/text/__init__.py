@@ -1,0 +1,1 @@
+"""Words with their spans, sentences, vocabularies, and joining words back into prose."""

@@ -1,0 +1,59 @@
+"""The words that a model knows, each with its usual spelling."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from prosefold.text.sentences import split_sentences
+from prosefold.text.words import Words, key_of
+
+PAD, UNKNOWN, START, END = range(4)
+SPECIALS = ("<pad>", "<unk>", "<s>", "</s>")
+
+
+class Vocabulary:
+    """Ids for the special tokens, then for words from the commonest down."""
+
+    def __init__(self, spellings: Sequence[str]) -> None:
+        self.spellings = [*SPECIALS, *spellings]
+        self.keys = [key_of(spelling) for spelling in self.spellings]
+        self.ids = {key: index for index, key in enumerate(self.keys)}
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def spelling(self, key: str) -> str:
+        return self.spellings[self.ids[key]] if key in self.ids else key
+
+    @classmethod
+    def count(cls, pairs: Iterable[tuple[Words, Words]], size: int) -> "Vocabulary":
+        """The words that stand in the most (source, target) pairs.
+
+        A word of a single pair is left out if it can be copied there. So even a small corpus has
+        unknown words, and teaches the model to copy them.
+        """
+        counts: Counter[str] = Counter()
+        needed: set[str] = set()
+        forms: Counter[str] = Counter()
+        for source, target in pairs:
+            in_source, in_target = set(source.keys), set(target.keys)
+            counts.update(in_source | in_target)
+            needed |= in_target - in_source
+            forms.update(_inner_spellings(source))
+        usual = {key_of(form): form for form, _ in reversed(forms.most_common())}
+        kept = [
+            key for key, n in counts.items() if (n > 1 or key in needed) and key not in SPECIALS
+        ]
+        kept.sort(key=lambda key: (-counts[key], key))
+        return cls([usual.get(key, key) for key in kept[: size - len(SPECIALS)]])
+
+
+def _inner_spellings(words: Words, sentences: int = 8) -> list[str]:
+    """How the first sentences spell their words, where no capital is owed to the position."""
+    if words.text.islower():
+        return []
+    return [
+        words.spelling(index)
+        for sentence in split_sentences(words)[:sentences]
+        for index in sentence[1:]
+        if words.keys[index][0].isalpha() and words.keys[index - 1] not in "\"':"
+    ]

@@ -1,0 +1,82 @@
+"""What each kind of stage does with a batch: a cycle of losses, each for one network.
+
+A cycle yields a loss, and goes on once the loop has made that update.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, Protocol
+
+import torch
+
+from prosefold.batching.batch import Batch
+from prosefold.corpus.example import Example
+from prosefold.models.contract import Generator
+from prosefold.models.critic import Critic
+from prosefold.objectives.likelihood import Loss, likelihood_loss
+from prosefold.objectives.policy_gradient import (
+    advantages,
+    discriminator_loss,
+    draw_samples,
+    policy_loss,
+)
+from prosefold.objectives.rewards import Rewards
+from prosefold.recipes.schema import DiscriminatorStage, PolicyStage, Stage
+
+Updates = Iterator[tuple[Literal["generator", "critic"], Loss]]
+
+
+class Cycle(Protocol):
+    def __call__(self, batch: Batch, /) -> Updates: ...
+
+
+@dataclass(frozen=True)
+class Players:
+    generator: Generator
+    critic: Critic | None
+    longest: int  # tokens in a sample
+
+
+def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cycle:
+    if isinstance(stage, PolicyStage):
+        references = [example.target for example in examples]
+        rewards = Rewards(stage.rewards, players.generator.codec, players.critic, references)
+        return partial(_policy_gradient, stage, players, rewards)
+    if isinstance(stage, DiscriminatorStage):
+        return partial(_discriminator, players)
+    return partial(_likelihood, stage, players.generator)
+
+
+def judge_samples(players: Players, batch: Batch) -> Loss:
+    """The discriminator's loss on a batch's references against fresh samples."""
+    assert players.critic is not None
+    with torch.no_grad():
+        encoding = players.generator.encode(batch)
+        samples = draw_samples(players.generator, encoding, 1, players.longest)
+    return discriminator_loss(players.critic, batch.target, samples[:, 0])
+
+
+def _likelihood(stage: Stage, generator: Generator, batch: Batch) -> Updates:
+    yield "generator", likelihood_loss(generator, generator.encode(batch), batch.target, stage)
+
+
+def _discriminator(players: Players, batch: Batch) -> Updates:
+    yield "critic", judge_samples(players, batch)
+
+
+def _policy_gradient(
+    stage: PolicyStage, players: Players, reward: Rewards, batch: Batch
+) -> Updates:
+    """J = β·J_pg + (1 − β)·J_ml, after a step of the discriminator if it gives a reward."""
+    generator = players.generator
+    encoding = generator.encode(batch)
+    samples = draw_samples(generator, encoding, stage.samples, players.longest)
+    if players.critic is not None and "discriminator" in reward.weights:
+        yield "critic", discriminator_loss(players.critic, batch.target, samples[:, 0])
+    rewards, figures = reward(batch, samples)
+    rewards = advantages(rewards) if stage.baseline else rewards
+    policy = policy_loss(generator, encoding, samples, rewards)
+    likelihood = likelihood_loss(generator, encoding, batch.target, stage)
+    total = stage.beta * policy + (1 - stage.beta) * likelihood.total
+    yield "generator", Loss(total, likelihood.figures | figures)

@@ -1,0 +1,226 @@
+"""The one training loop. It alone steps, clips, validates and saves."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+import numpy as np
+import torch
+from torch import nn
+from torch.optim import Optimizer
+
+from prosefold.batching.batch import Batch
+from prosefold.batching.order import TrainingSet
+from prosefold.corpus.example import Example
+from prosefold.devices import mixed_precision
+from prosefold.errors import UserError
+from prosefold.models.critic import Critic
+from prosefold.objectives.likelihood import Loss
+from prosefold.recipes.schema import LikelihoodStage, Stage
+from prosefold.tasks.model import Model
+from prosefold.training import checkpoint
+from prosefold.training.budget import Allowance, Budget, rate_factor
+from prosefold.training.cycles import Cycle, Players, cycle_for, judge_samples
+from prosefold.training.progress import Display, describe
+from prosefold.training.run_folder import RunFolder
+
+SAVE_SECONDS = 30
+_LOG_STEPS = 20
+_MOST_BAD_STEPS = 20  # in a row
+
+
+class Trainer:
+    def __init__(
+        self,
+        model: Model,
+        training: Sequence[Example],
+        validation: Sequence[Example],
+        run: RunFolder,
+        budget: Budget,
+        seed: int,
+        display: Display,
+        started: float,
+    ) -> None:
+        assert model.generator is not None
+        self.model, self.generator, self.recipe = model, model.generator, model.config.recipe
+        self.validation, self.run, self.budget = validation, run, budget
+        self.seed, self.display, self.started = seed, display, started
+        self.data = TrainingSet(training, self.generator.codec, self.generator.device)
+        self.stages = {name: stage for name, stage in self.recipe.stages.items() if stage.share}
+        self.networks: dict[str, nn.Module] = {"generator": self.generator}
+        critic = None
+        if self.recipe.critic:
+            self._reseed()
+            critic = Critic(self.recipe.critic, self.generator.size).to(self.generator.device)
+            self.networks["critic"] = critic
+        self.players = Players(self.generator, critic, model.config.search.max_tokens)
+        self.optimizers: dict[str, Optimizer] = {}
+        self.position = checkpoint.Position()
+        self.best_weights: checkpoint.Tensors = {}
+        self._bad_steps = 0
+
+    def train(self) -> dict[str, float]:
+        """Runs or resumes all the stages. Leaves the best weights in the model, and tunes it."""
+        stored = self._resume()
+        if not self.best_weights:
+            self._validate("start", with_critic=False)
+        for name in list(self.stages)[self.position.stage :]:
+            self._run_stage(name, stored)
+            stored = {}
+        self.generator.load_state_dict(self.best_weights)
+        with self._precision():
+            figures = self.model.tune(self.validation)
+        self.display.say(f"kept the weights from {self.position.best_at}: {describe(figures)}")
+        self._log("final", self.position.best_at, figures)
+        return figures
+
+    def _run_stage(self, name: str, stored: dict[str, checkpoint.Tensors]) -> None:
+        stage, at = self.stages[name], self.position
+        allowance = self._allowance(stage)
+        cycle = cycle_for(stage, self.players, self.data.examples)
+        self.optimizers = self._new_optimizers(stage)
+        for network, optimizer in self.optimizers.items():
+            checkpoint.restore_optimizer(optimizer, stored.get(f"{network}-optimizer", {}))
+
+        recent: dict[str, list[float]] = defaultdict(list)
+        saved = time.monotonic()
+        used = allowance.used(at.step, at.stage_seconds)
+        while used < 1:
+            began = time.monotonic()
+            for figure, value in self._step(stage, cycle, used).items():
+                recent[figure].append(value)
+            at.step += 1
+            at.stage_seconds += time.monotonic() - began
+            used = allowance.used(at.step, at.stage_seconds)
+            means = {figure: fmean(values) for figure, values in recent.items()}
+            self.display.advance(f"{name}, step {at.step}", used, at.stage_seconds, means)
+            if at.step % _LOG_STEPS == 0 or used == 1:
+                self._log("training", name, means)
+                recent.clear()
+            if int(used * stage.checks) > at.checks:
+                at.checks = int(used * stage.checks)
+                self._validate(name, with_critic=not isinstance(stage, LikelihoodStage))
+            if time.monotonic() - saved > SAVE_SECONDS:
+                self._save()
+                saved = time.monotonic()
+
+        self.model.save(self.run.stage(name))
+        self.optimizers = {}
+        at.stage += 1
+        at.step, at.checks, at.stage_seconds, at.allowed_seconds = 0, 0, 0, None
+        self._save()
+
+    def _step(self, stage: Stage, cycle: Cycle, used: float) -> dict[str, float]:
+        at = self.position
+        self._reseed(at.stage, at.step)
+        self.generator.train(stage.dropout)
+        for group in self.optimizers["generator"].param_groups:
+            group["lr"] = stage.learning_rate * rate_factor(stage, at.step, used)
+        updates = cycle(self.data.batch(at.step, stage.batch, (self.seed, at.stage)))
+        figures: dict[str, float] = {}
+        while True:
+            with self._precision():
+                update = next(updates, None)
+            if update is None:
+                return figures
+            figures |= self._update(*update, stage.clip)
+
+    def _update(self, network: str, loss: Loss, clip: float) -> dict[str, float]:
+        """One step of a network's optimizer, unless the gradient is not finite."""
+        optimizer = self.optimizers[network]
+        groups = [group["params"] for group in optimizer.param_groups]
+        optimizer.zero_grad()
+        loss.total.backward(inputs=[parameter for group in groups for parameter in group])
+        norms = [nn.utils.clip_grad_norm_(group, clip) for group in groups]
+        if not torch.stack(norms).isfinite().all():
+            self._bad_steps += 1
+            if self._bad_steps >= _MOST_BAD_STEPS:
+                raise UserError("the gradient is no longer finite; try a lower learning_rate")
+            return {"skipped": 1}
+        self._bad_steps = 0
+        optimizer.step()
+        return {name: value.item() for name, value in loss.figures.items()}
+
+    def _new_optimizers(self, stage: Stage) -> dict[str, Optimizer]:
+        named = self.generator.named_parameters()
+        trained = [parameter for name, parameter in named if not name.startswith(stage.frozen)]
+        rate, decay = stage.learning_rate, stage.weight_decay
+        optimizers: dict[str, Optimizer] = {
+            "generator": torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)
+            if stage.optimizer == "adamw"
+            else torch.optim.Adagrad(
+                trained, rate, weight_decay=decay, initial_accumulator_value=0.1
+            )
+        }
+        if self.players.critic and self.recipe.critic:
+            parameters, rate = self.players.critic.parameters(), self.recipe.critic.learning_rate
+            optimizers["critic"] = torch.optim.Adam(parameters, rate, fused=True)
+        return optimizers
+
+    def _allowance(self, stage: Stage) -> Allowance:
+        at, stages = self.position, list(self.stages.values())
+        if at.allowed_seconds is None:
+            at.allowed_seconds = self.budget.seconds_for(
+                stages[at.stage :], self._elapsed(), at.validation_seconds
+            )
+        steps = self.budget.steps_for(stage, stages, self.data.steps_per_epoch(stage.batch))
+        return Allowance(steps, at.allowed_seconds)
+
+    def _validate(self, name: str, with_critic: bool) -> None:
+        at, began = self.position, time.monotonic()
+        self.generator.eval()
+        self._reseed()
+        with self._precision(), torch.no_grad():
+            figures = self.model.validate(self.validation)
+            if with_critic and self.players.critic:
+                items = [self.generator.codec.encode(example) for example in self.validation[:64]]
+                judged = judge_samples(self.players, Batch.of(items, self.generator.device))
+                figures |= {figure: value.item() for figure, value in judged.figures.items()}
+        at.validation_seconds = time.monotonic() - began
+        where = f"{name}, step {at.step}" if at.step else name
+        if figures["score"] >= at.best.get("score", -math.inf):
+            at.best, at.best_at = figures, where
+            self.best_weights = {k: v.clone() for k, v in self.generator.state_dict().items()}
+        self.display.say(f"validation at {where}: {describe(figures)}")
+        self._log("validation", name, figures)
+
+    def _resume(self) -> dict[str, checkpoint.Tensors]:
+        stored: dict[str, checkpoint.Tensors] = {}
+        if self.run.checkpoint.exists():
+            self.position, stored = checkpoint.load_checkpoint(self.run.checkpoint)
+            for name, network in self.networks.items():
+                network.load_state_dict(stored[name])
+            self.best_weights = stored["best"]
+            self.started -= self.position.elapsed
+            self.display.say(
+                f"resuming stage {self.position.stage + 1} at step {self.position.step}"
+            )
+        self.run.rewind_log(self.position.log_size)
+        return stored
+
+    def _save(self) -> None:
+        self.position.elapsed = self._elapsed()
+        self.position.log_size = self.run.log_path.stat().st_size
+        groups = {name: network.state_dict() for name, network in self.networks.items()}
+        for name, optimizer in self.optimizers.items():
+            groups[f"{name}-optimizer"] = checkpoint.optimizer_tensors(optimizer)
+        checkpoint.save_checkpoint(
+            self.run.checkpoint, self.position, groups | {"best": self.best_weights}
+        )
+
+    def _log(self, event: str, stage: str, figures: dict[str, float]) -> None:
+        where = {"stage": stage, "step": self.position.step, "seconds": round(self._elapsed(), 1)}
+        self.run.log({"event": event, **where, **{k: round(v, 4) for k, v in figures.items()}})
+
+    def _reseed(self, *place: int) -> None:
+        torch.manual_seed(
+            int(np.random.SeedSequence([self.seed, len(place), *place]).generate_state(1)[0])
+        )
+
+    def _precision(self) -> torch.autocast:
+        return mixed_precision(self.generator.device, self.recipe.precision)
+
+    def _elapsed(self) -> float:
+        return time.monotonic() - self.started
