@@ -33,9 +33,10 @@ class Distribution:
         """As `top(1)`, but drawn with `noise` [batch, paths, 2], uniform in [0, 1)."""
         weights = self.probs
         if temperature != 1:
-            weights = (weights / weights.amax(2, keepdim=True).clamp(min=1e-30)) ** (
-                1 / temperature
-            )
+            relative = weights / weights.amax(2, keepdim=True)
+            # exp and log are many times faster than a power, but slow on 0 and on tiny results.
+            logits = relative.clamp_(min=1e-30).log_().div_(temperature).clamp_(min=-60)
+            weights = logits.exp_().mul_(weights.sign())
         blocks = weights.unflatten(2, (-1, BLOCK))
         block = _draw(blocks.sum(3), noise[..., :1])
         inside = blocks.take_along_dim(block[..., None], 2)[:, :, 0]

@@ -25,7 +25,9 @@ class Rewards:
         critic: Critic | None,
         references: Sequence[str],
     ) -> None:
-        self.weights = {name: weight for name, weight in weights.items() if weight}
+        self.weights: dict[str, float] = {
+            name: weight for name, weight in weights.items() if weight
+        }
         self.codec, self.critic = codec, critic
         self.rouge = Rouge.suited_to(references, [n for n in self.weights if n.startswith("rouge")])
 

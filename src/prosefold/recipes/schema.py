@@ -114,6 +114,7 @@ class PolicyStage(Stage):
     objective: Literal["policy-gradient"]
     beta: Fraction = 0.9
     samples: Count = 1
+    temperature: Positive = 1
     baseline: bool = False
     rewards: dict[RewardName, float]
 

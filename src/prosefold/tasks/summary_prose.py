@@ -50,6 +50,8 @@ def _is_copied(
     fragment: Fragment, words: Sequence[str], near: Sequence[int], vocabulary: Vocabulary
 ) -> bool:
     """A lone word counts only if the model looked at it, or could not have known it otherwise."""
+    if fragment.source is None:
+        return False
     looked = fragment.source == near[fragment.start]
     return fragment.length > 1 or looked or words[fragment.start] not in vocabulary.ids
 

@@ -15,7 +15,9 @@ _OPENING_WORDS = frozenset(
     ["The", "He", "She", "It", "They", "We", "But", "In", "This", "That", "There", "His", "Her"]
 )
 _WIDEST_WRAP = 132  # text with longer lines was not wrapped by an editor
-_LINE = regex.compile(r"^[^\S\n]*+\S[^\n]*+(\n(?:[^\S\n]*+\n)*+)(?=[^\S\n]*+(\S))", regex.MULTILINE)
+_LINE = regex.compile(
+    r"^[^\S\n]*+\S[^\n]*+(\n(?:[^\S\n]*+\n)*+)(?=[^\S\n]*+(\S+))", regex.MULTILINE
+)
 
 
 def split_sentences(words: Words) -> list[range]:
@@ -86,11 +88,13 @@ def _paragraph_ends(words: Words) -> list[int]:
     text = words.text.rstrip()
     if "\n" not in text:
         return []
-    width = max(map(len, text.split("\n")))
+    widths = sorted(len(line) for line in text.split("\n") if line.strip())
+    width = widths[len(widths) * 4 // 5]  # not the widest, which may be a title or an address
     breaks = []
     for line in _LINE.finditer(text):
-        length = line.start(1) - line.start()
-        goes_on = line[2].islower() or (width <= _WIDEST_WRAP and length > 0.7 * width)
+        with_next_word = line.start(1) - line.start() + 1 + len(line[2])
+        wrapped = width <= _WIDEST_WRAP and with_next_word > 0.85 * width
+        goes_on = wrapped or line[2][0].islower()
         if line[1].count("\n") > 1 or not goes_on:
             breaks.append(line.start(1))
     return np.searchsorted(words.ends, breaks, side="right").tolist()

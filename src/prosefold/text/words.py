@@ -21,7 +21,7 @@ _LETTER = r"[\w--\p{Han}]"
 _CLITIC = r"['’](?i:s|re|ve|ll|d|m)\b"
 # A piece is one word with the space before it, so the pieces of a text add up to that text.
 _PIECE = regex.compile(
-    rf"""\s*+(?:
+    rf"""[\s\x1c-\x1f]*+(?:                                  # what Python counts as space
         [A-Za-z]++(?=\ (?!n['’]t)|,)                        # most words: a short cut
       | [,"]
       | \p{{Han}}+                                          # cut into words afterwards

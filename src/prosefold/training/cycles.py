@@ -71,7 +71,7 @@ def _policy_gradient(
     """J = β·J_pg + (1 − β)·J_ml, after a step of the discriminator if it gives a reward."""
     generator = players.generator
     encoding = generator.encode(batch)
-    samples = draw_samples(generator, encoding, stage.samples, players.longest)
+    samples = draw_samples(generator, encoding, stage.samples, players.longest, stage.temperature)
     if players.critic is not None and "discriminator" in reward.weights:
         yield "critic", discriminator_loss(players.critic, batch.target, samples[:, 0])
     rewards, figures = reward(batch, samples)

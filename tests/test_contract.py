@@ -1,0 +1,174 @@
+"""What must hold for every recipe."""
+
+import itertools
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from torch.testing import assert_close
+from toys import (
+    RECIPES,
+    TRAINED,
+    batch_of,
+    corpus_for,
+    examples_for,
+    log_of,
+    same_weights,
+    texts_of,
+    train_tiny,
+    untrained,
+)
+
+import prosefold
+from prosefold.models.contract import shifted
+from prosefold.recipes import load_recipe
+from prosefold.search.constraints import Limits
+from prosefold.search.loop import search
+from prosefold.search.strategies import Beam, Greedy, Sampling
+from prosefold.text.vocabulary import END, PAD
+from prosefold.training import loop
+
+every_trained = pytest.mark.parametrize("recipe", TRAINED)
+
+
+def setup(recipe, rows=5):
+    examples = examples_for(recipe, 30)
+    generator = untrained(recipe, examples)
+    return generator, examples[:rows], batch_of(generator, examples[:rows])
+
+
+def tokens_found(generator, batch, strategy):
+    encoding = generator.encode(batch)
+    found = search(generator, encoding, strategy, Limits.of(generator, encoding, 2, 9), 2)
+    return [[hypothesis.tokens for hypothesis in row] for row in found]
+
+
+@every_trained
+def test_stepping_equals_teacher_forcing(recipe):
+    generator, _, batch = setup(recipe)
+    # The second path copies the source, which takes in long matches and unknown words.
+    width = batch.target.shape[1]
+    copied = torch.nn.functional.pad(batch.source, (0, width))[:, :width]
+    targets = torch.stack([batch.target, copied], 1)
+    encoding = generator.encode(batch)
+    state, stepped = generator.start(encoding, 2), []
+    for tokens, wanted in zip(shifted(targets).unbind(2), targets.unbind(2), strict=True):
+        state, distribution, attention = generator.step(encoding, state, tokens)
+        assert_close(distribution.probs.sum(2), torch.ones(5, 2).double())
+        assert_close(attention.sum(2), torch.ones(5, 2).double())
+        stepped.append(distribution.probs.gather(2, wanted[..., None])[..., 0].log())
+    expected = torch.stack(stepped, 2).masked_fill(targets == PAD, 0)
+    assert_close(generator.score(encoding, targets).log_probs, expected)
+
+
+@every_trained
+def test_padding_and_neighbours_change_nothing(recipe):
+    generator, examples, batch = setup(recipe, 8)
+    together = generator.score(generator.encode(batch), batch.target[:, None]).log_probs
+    beams = tokens_found(generator, batch, Beam(3))
+    samples = tokens_found(generator, batch, Sampling(range(8), 2))
+    assert len({len(item.source) for item in batch.items}) > 1
+    for row, example in enumerate(examples):
+        alone = batch_of(generator, [example])
+        scores = generator.score(generator.encode(alone), alone.target[:, None]).log_probs
+        assert_close(scores[0], together[row, :, : scores.shape[2]])
+        assert tokens_found(generator, alone, Beam(3)) == [beams[row]]
+        assert tokens_found(generator, alone, Sampling([row], 2)) == [samples[row]]
+
+
+@every_trained
+def test_beam_of_one_is_greedy(recipe):
+    generator, _, batch = setup(recipe)
+    assert tokens_found(generator, batch, Beam(1)) == tokens_found(generator, batch, Greedy())
+
+
+@every_trained
+def test_wide_beam_is_exhaustive(recipe):
+    examples = examples_for(recipe, 30)
+    generator = untrained(recipe, examples, **{"model.vocabulary": 6})
+    batch = batch_of(generator, [examples[0]._replace(source="otter")])
+    words = range(END + 1, generator.size + len(batch.items[0].extra_words))
+    texts = [[*text, END] for n in (1, 2, 3) for text in itertools.product(words, repeat=n)]
+    targets = torch.tensor([[text + [PAD] * (4 - len(text)) for text in texts]])
+    encoding = generator.encode(batch)
+    means = generator.score(encoding, targets).log_probs[0].sum(1) / (targets[0] != PAD).sum(1)
+    (found,) = search(generator, encoding, Beam(200), Limits.of(generator, encoding, 1, 3))
+    ranked = [texts[index] for index in means.argsort(descending=True)]
+    assert [hypothesis.tokens for hypothesis in found[:10]] == ranked[:10]
+    assert found[0].score == pytest.approx(means.max().item())
+
+
+@every_trained
+def test_every_weight_gets_a_gradient(recipe):
+    generator, _, batch = setup(recipe)
+    scores = generator.train().score(generator.encode(batch), batch.target[:, None])
+    assert set(scores.losses) == set(generator.extra_losses)
+    (sum(scores.losses.values()) - scores.log_probs.sum()).backward()
+    silent = [
+        name for name, p in generator.named_parameters() if p.grad is None or not p.grad.any()
+    ]
+    assert silent == []
+
+
+def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):
+    jobs, expected = [], []
+    for recipe in RECIPES:
+        examples = examples_for(recipe, 30)
+        data = corpus_for(recipe, tmp_path / f"{recipe}.jsonl", examples)
+        model = train_tiny(recipe, data, tmp_path / recipe, steps=20)
+        jobs.append([str(tmp_path / recipe), [example.source for example in examples[:4]]])
+        expected.append(texts_of(model, examples[:4]))
+    program = (
+        "import json, sys, prosefold; jobs = json.load(sys.stdin);"
+        "print(json.dumps([list(map(str, prosefold.load(m).stream(t))) for m, t in jobs]))"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], input=json.dumps(jobs).encode()
+    )
+    assert json.loads(printed) == expected
+
+
+@every_trained
+def test_a_run_resumed_in_every_stage_equals_an_unbroken_one(recipe, tmp_path, monkeypatch):
+    data = corpus_for(recipe, tmp_path / "rows.jsonl", examples_for(recipe, 20))
+    stages = load_recipe(recipe).stages
+    options = {"settings": {f"stages.{name}.share": 1 for name in stages}, "steps": 5 * len(stages)}
+    train_tiny(recipe, data, tmp_path / "unbroken", **options)
+
+    step, stops = loop.Trainer._step, set()
+
+    def step_then_stop(trainer, *arguments):
+        figures = step(trainer, *arguments)
+        if trainer.position.step == 3 and trainer.position.stage not in stops:
+            stops.add(trainer.position.stage)
+            raise KeyboardInterrupt
+        return figures
+
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(loop.Trainer, "_step", step_then_stop)
+    for _ in stages:
+        with pytest.raises(KeyboardInterrupt):
+            train_tiny(recipe, data, tmp_path / "resumed", **options)
+    train_tiny(recipe, data, tmp_path / "resumed", **options)
+
+    runs = tmp_path / "unbroken", tmp_path / "resumed"
+    for part in [".", *(f"stages/{name}" for name in stages)]:
+        assert same_weights(*(prosefold.load(run / part) for run in runs))
+    first, second = ([r | {"seconds": 0} for r in log_of(run, "validation")] for run in runs)
+    assert first == second
+
+
+@every_trained
+def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp_path):
+    examples = examples_for(recipe, 8)
+    for split in ("train", "validation"):
+        corpus_for(recipe, tmp_path / "corpus" / f"{split}.jsonl", examples)
+    first, *later = load_recipe(recipe).stages
+    settings = {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
+    settings |= {f"stages.{name}.steps": 8 for name in later}
+    train_tiny(recipe, tmp_path / "corpus", tmp_path / "run", settings)
+    for name in (first, *later):
+        model = prosefold.load(tmp_path / "run" / "stages" / name)
+        assert texts_of(model, examples) == [example.target for example in examples]

@@ -1,0 +1,73 @@
+import pytest
+import torch
+from toys import batch_of, news, untrained
+
+from prosefold.metrics.copying import ngrams
+from prosefold.models.distribution import Distribution
+from prosefold.search.constraints import Limits
+from prosefold.search.loop import search
+from prosefold.search.strategies import Beam, Greedy, Sampling
+from prosefold.text.vocabulary import END
+
+every_strategy = pytest.mark.parametrize(
+    "strategy",
+    [Greedy, lambda: Beam(3), lambda: Sampling([0, 1], 3)],
+    ids=["greedy", "beam", "sample"],
+)
+
+
+def stub(favourites):
+    """A generator that always gives the same probabilities, by id, and none to the rest."""
+    examples = news(20)
+    generator = untrained("summarizer", examples)
+    probs = torch.zeros(64).double()
+    probs[list(favourites)] = torch.tensor(list(favourites.values())).double()
+
+    def step(encoding, state, tokens):
+        return state, Distribution(probs.repeat(*tokens.shape, 1)), torch.ones(*tokens.shape, 1)
+
+    generator.step = step
+    return generator, generator.encode(batch_of(generator, examples[:2]))
+
+
+@every_strategy
+def test_each_input_keeps_to_its_own_lengths(strategy):
+    generator, encoding = stub({END: 0.98, 6: 0.01, 7: 0.01})
+    limits = Limits.of(generator, encoding, torch.tensor([2, 5]), 6)
+    found = search(generator, encoding, strategy(), limits)
+    assert [len(row[0].tokens) for row in found] == [3, 6]
+    assert all(row[0].complete for row in found)
+
+
+@every_strategy
+def test_a_text_that_never_ends_is_cut(strategy):
+    generator, encoding = stub({6: 0.5, 7: 0.3, 8: 0.1, 9: 0.1})
+    found = search(generator, encoding, strategy(), Limits.of(generator, encoding, 1, 4))
+    assert [(len(row[0].tokens), row[0].complete) for row in found] == [(4, False)] * 2
+
+
+@every_strategy
+def test_blocking_every_candidate_ends_the_text(strategy):
+    generator, encoding = stub({0: 0.2, 1: 0.3, 2: 0.2, 6: 0.2, 7: 0.1})
+    for row in search(generator, encoding, strategy(), Limits.of(generator, encoding, 30, 40), 3):
+        *words, last = row[0].tokens
+        assert last == END
+        assert set(words) <= {6, 7} and len(words) >= 3
+        assert len(set(ngrams(words, 3))) == len(ngrams(words, 3))
+
+
+def test_punctuation_alone_cannot_outlast_a_limit_in_words():
+    generator, _ = stub({})
+    generator, encoding = stub({generator.codec.vocabulary.ids["."]: 1})
+    limits = Limits.of(generator, encoding, 1, 3)
+    assert len(search(generator, encoding, Greedy(), limits, in_words=True)[0][0].tokens) < 20
+
+
+def test_grounding_bans_only_names_and_numbers_that_the_source_lacks():
+    texts = "We saw Oslo in 1990 twice.", "We saw Lima in 2001 once."
+    examples = [news(1)[0]._replace(source=text, target=text) for text in texts * 2]
+    generator = untrained("summarizer", examples)
+    encoding = generator.encode(batch_of(generator, examples[:1]))
+    allowed = Limits.of(generator, encoding, 1, 9, grounded=True).allowed[0]
+    keys = generator.codec.vocabulary.keys
+    assert {keys[i] for i in range(END, len(keys)) if not allowed[i]} == {"lima", "2001"}

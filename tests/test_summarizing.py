@@ -1,0 +1,144 @@
+"""The bundled summarizer, as its users meet it."""
+
+import socket
+import textwrap
+from pathlib import Path
+
+import pytest
+from toys import ARTICLE, news, train_tiny
+
+import prosefold
+from prosefold import UserError
+from prosefold.corpus.example import Example
+from prosefold.metrics.copying import ngrams
+from prosefold.text.words import is_word, split_words
+
+_, *PARAGRAPHS = ARTICLE.strip().split("\n\n")
+BODY = "\n\n".join(PARAGRAPHS)
+
+
+def words_of(text):
+    return list(filter(is_word, split_words(str(text)).keys))
+
+
+def filler(sentences):
+    return " ".join(example.source for example in news(sentences // 3))
+
+
+def test_the_summary_is_cased_prose_that_points_at_its_sources(summarizer):
+    summary = summarizer.summarize(ARTICLE)
+    assert 25 < len(summary.text.split()) < 90 and not summary.notes
+    assert "tidal power station" in summary.text
+    for line in summary.text.split("\n"):
+        assert not line[0].islower() and line.rstrip('"')[-1] == "." and " ," not in line
+    copied = [phrase for phrase in summary.phrases if phrase.source]
+    assert sum(len(phrase.text) for phrase in copied) > 0.8 * len(summary.text)
+    assert all(ARTICLE[slice(*p.source)][1:] == p.text[1:] for p in copied)
+
+
+def test_it_needs_no_network(monkeypatch):
+    monkeypatch.delattr(socket, "socket")
+    assert "Port Elling" in prosefold.load("summarizer").summarize(" ".join(PARAGRAPHS[:2])).text
+
+
+def test_the_bundled_model_is_small_and_has_a_card():
+    folder = Path(prosefold.__file__).parent / "bundled" / "summarizer"
+    assert sum(path.stat().st_size for path in folder.iterdir()) <= 10_000_000
+    assert "prosefold train" in (folder / "README.md").read_text("utf-8")
+
+
+def test_spelling_and_unknown_names_survive(summarizer):
+    opening = "U.S. chef Zxqvian Müller didn't pay McDonald's $3,000.50 for “赵翾昇” on Tuesday."
+    summary = summarizer.summarize(f"{opening} {opening.replace('Tuesday', 'time')} {filler(30)}")
+    assert opening.removesuffix(" on Tuesday.") in summary.text
+    assert "<" not in summary.text
+
+
+@pytest.mark.parametrize("words", [12, 20, 40, 80])
+def test_words_sets_the_length(summarizer, words):
+    summary = summarizer.summarize(ARTICLE, words=words)
+    assert 0.55 * words <= len(words_of(summary)) <= words
+    assert summary.text.rstrip('"').endswith(".")
+
+
+@pytest.mark.parametrize("text", ["Hello", "...", "It rained in Oslo.", "😀"])
+def test_a_tiny_text_is_its_own_summary(summarizer, text):
+    assert str(summarizer.summarize(text)) == text
+
+
+def test_all_of_a_long_article_is_considered_and_its_opening_counts_most(summarizer):
+    late = "Engineer Zxqvian Oduya won the Brightwater prize for the tidal power station."
+    text = f"{BODY} {filler(5400)} {late}"
+    assert len(text.split()) > 20_000
+    summary = summarizer.summarize(text)
+    assert "tidal power station" in summary.text and not summary.notes
+    codec = summarizer.generator.codec
+    item = codec.encode(Example("", f"{PARAGRAPHS[0]} {'It was so. ' * 5000} {late} {late}"))
+    assert {"elling", "zxqvian"} <= set(codec.words(item, item.source.tolist()))
+
+
+def test_a_model_that_reads_only_the_opening_says_so(pairs, tmp_path):
+    settings = {"model.window": "opening", "model.source_tokens": 30}
+    model = train_tiny("pgc", pairs, tmp_path / "run", settings, steps=2)
+    assert "only the first 30 tokens" in model.summarize(filler(60)).notes[0]
+
+
+@pytest.mark.parametrize("text", ["word " * 3000, "x" * 100_000, "a." * 3000, "\n" * 9999 + BODY])
+def test_odd_texts_get_a_summary(summarizer, text):
+    assert summarizer.summarize(text).text
+
+
+def test_a_repeated_sentence_gives_no_repeated_trigram(summarizer):
+    summary = summarizer.summarize(
+        "The council approved a new bridge over the river on Monday. " * 10
+    )
+    triples = ngrams(words_of(summary), 3)
+    assert triples and len(set(triples)) == len(triples)
+
+
+def test_ten_inputs_give_ten_outputs_whatever_their_neighbours(summarizer):
+    texts = [BODY.replace("Port Elling", f"Port {letter}arth") for letter in "BCDFGHJKLM"]
+    texts[3:3] = ["", PARAGRAPHS[0]]
+    together = summarizer.summarize(texts)
+    assert len({summary.text for summary in together}) == 12
+    assert together == [summarizer.summarize(text) for text in texts]
+
+
+def test_wrapped_lines_give_the_same_summary(summarizer):
+    wrapped = "\n\n".join(textwrap.fill(p, 72, break_on_hyphens=False) for p in PARAGRAPHS)
+    assert summarizer.summarize(wrapped).text == summarizer.summarize(BODY).text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "市政府今天宣布，新的地铁线路将在明年春天开通。这条线路全长二十公里，共有十五个车站。",
+        "Die Stadt hat am Dienstag ihr erstes Gezeitenkraftwerk eingeschaltet. Es liefert Strom.",
+        "La ville a inauguré mardi sa première centrale marémotrice. Les pêcheurs sont inquiets.",
+    ],
+)
+def test_another_language_is_said_to_be_so_and_only_quoted(summarizer, text):
+    summary = summarizer.summarize(text)
+    assert "not in the language" in summary.notes[0]
+    assert summary.text and all(line in text for line in summary.text.split("\n"))
+
+
+def test_sampling_follows_its_seed(summarizer):
+    a, b, c = (summarizer.summarize(ARTICLE, temperature=1, seed=seed) for seed in (1, 1, 2))
+    assert a == b != c
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [("x", {"words": 0}), ("x", {"beam": 999}), ([None], {}), ("x " * 3_000_000, {})],
+    ids=["words", "beam", "type", "size"],
+)
+def test_bad_requests_are_refused(summarizer, text, options):
+    with pytest.raises(UserError):
+        summarizer.summarize(text, **options)
+
+
+def test_lead_3():
+    model = prosefold.load("lead-3")
+    assert model.summarize("A b. C d!\nE f? G h.").text == "A b.\nC d!\nE f?"
+    assert model.summarize("A b. C d! E f? G h.", words=5).text == "A b.\nC d!"
