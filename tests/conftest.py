@@ -22,6 +22,11 @@ def summarizer():
     return prosefold.load("summarizer", device="cpu")
 
 
+@pytest.fixture(scope="session")
+def writer():
+    return prosefold.load("writer", device="cpu")
+
+
 @pytest.fixture
 def pairs(tmp_path):
     return write_corpus(tmp_path / "pairs.csv", news(50))

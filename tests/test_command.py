@@ -101,6 +101,17 @@ def test_a_printed_recipe_trains_as_a_file(run, pairs, tmp_path):
         ("train pgc --data pairs.csv --out kept.txt", "kept.txt"),
         ("evaluate --data pairs.csv --outputs kept.txt", "1 outputs for 50"),
         ("evaluate --data pairs.csv", "--model"),
+        ("write", "give either topics"),
+        ("write dog --model summarizer", "prosefold summarize"),
+        ("summarize kept.txt --model writer", "prosefold write"),
+        ("write dog --samples 0", "samples"),
+        ("write --data pairs.csv", "id, article, highlights"),
+        ("train pgc --data pairs.csv --out run --graph kept.txt", "reads no graph"),
+        ("train tegke --data pairs.csv --out run --graph nowhere", "nowhere"),
+        ("graph build empty.txt --out new", "empty.txt is empty"),
+        ("graph build pairs.csv --out kept.txt", "kept.txt already holds"),
+        ("graph show dog --graph nowhere", "nowhere"),
+        ("graph show zxqvian", "none of these topics"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(run, pairs, monkeypatch, arguments, named):

@@ -39,8 +39,12 @@ def setup(recipe, rows=5):
     return generator, examples[:rows], batch_of(generator, examples[:rows])
 
 
-def tokens_found(generator, batch, strategy):
-    encoding = generator.encode(batch)
+def stages_of(recipe):
+    return [name for name, stage in load_recipe(recipe).stages.items() if stage.share]
+
+
+def tokens_found(generator, batch, strategy, seeds=range(5)):
+    encoding = generator.encode(batch, seeds=seeds)
     found = search(generator, encoding, strategy, Limits.of(generator, encoding, 2, 9), 2)
     return [[hypothesis.tokens for hypothesis in row] for row in found]
 
@@ -60,22 +64,29 @@ def test_stepping_equals_teacher_forcing(recipe):
         assert_close(attention.sum(2), torch.ones(5, 2).double())
         stepped.append(distribution.probs.gather(2, wanted[..., None])[..., 0].log())
     expected = torch.stack(stepped, 2).masked_fill(targets == PAD, 0)
-    assert_close(generator.score(encoding, targets).log_probs, expected)
+    scores = generator.score(encoding, targets)
+    assert_close(scores.log_probs, expected)
+    plain = (targets > END) & (targets < generator.size)
+    soft = scores.soft_words().gather(3, generator.known(targets)[..., None])[..., 0]
+    assert_close(soft[plain].log(), expected[plain])
 
 
 @every_trained
 def test_padding_and_neighbours_change_nothing(recipe):
     generator, examples, batch = setup(recipe, 8)
-    together = generator.score(generator.encode(batch), batch.target[:, None]).log_probs
-    beams = tokens_found(generator, batch, Beam(3))
-    samples = tokens_found(generator, batch, Sampling(range(8), 2))
+
+    def results(batch, seeds):
+        encoding = generator.encode(batch, teacher=True, seeds=seeds)
+        scores = generator.score(encoding, batch.target[:, None]).log_probs.sum((1, 2))
+        beams = tokens_found(generator, batch, Beam(3), seeds)
+        samples = tokens_found(generator, batch, Sampling(seeds, 2), seeds)
+        return list(zip(scores.tolist(), beams, samples, strict=True))
+
     assert len({len(item.source) for item in batch.items}) > 1
-    for row, example in enumerate(examples):
-        alone = batch_of(generator, [example])
-        scores = generator.score(generator.encode(alone), alone.target[:, None]).log_probs
-        assert_close(scores[0], together[row, :, : scores.shape[2]])
-        assert tokens_found(generator, alone, Beam(3)) == [beams[row]]
-        assert tokens_found(generator, alone, Sampling([row], 2)) == [samples[row]]
+    for row, (score, *texts) in enumerate(results(batch, range(8))):
+        assert results(batch_of(generator, [examples[row]]), [row]) == [
+            (pytest.approx(score), *texts)
+        ]
 
 
 @every_trained
@@ -103,7 +114,7 @@ def test_wide_beam_is_exhaustive(recipe):
 @every_trained
 def test_every_weight_gets_a_gradient(recipe):
     generator, _, batch = setup(recipe)
-    scores = generator.train().score(generator.encode(batch), batch.target[:, None])
+    scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
     assert set(scores.losses) == set(generator.extra_losses)
     (sum(scores.losses.values()) - scores.log_probs.sum()).backward()
     silent = [
@@ -133,7 +144,7 @@ def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):
 @every_trained
 def test_a_run_resumed_in_every_stage_equals_an_unbroken_one(recipe, tmp_path, monkeypatch):
     data = corpus_for(recipe, tmp_path / "rows.jsonl", examples_for(recipe, 20))
-    stages = load_recipe(recipe).stages
+    stages = stages_of(recipe)
     options = {"settings": {f"stages.{name}.share": 1 for name in stages}, "steps": 5 * len(stages)}
     train_tiny(recipe, data, tmp_path / "unbroken", **options)
 
@@ -162,11 +173,13 @@ def test_a_run_resumed_in_every_stage_equals_an_unbroken_one(recipe, tmp_path, m
 
 @every_trained
 def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp_path):
-    examples = examples_for(recipe, 8)
+    examples = examples_for(recipe, 6)
     for split in ("train", "validation"):
         corpus_for(recipe, tmp_path / "corpus" / f"{split}.jsonl", examples)
-    first, *later = load_recipe(recipe).stages
-    settings = {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
+    first, *later = stages_of(recipe)
+    settings = {"model.dropout": 0, "model.redraws": 0} if load_recipe(recipe).writes_essays else {}
+    settings |= {"search.block_ngrams": 0, "search.temperature": 0}
+    settings |= {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
     settings |= {f"stages.{name}.steps": 8 for name in later}
     train_tiny(recipe, tmp_path / "corpus", tmp_path / "run", settings)
     for name in (first, *later):

@@ -166,7 +166,7 @@ def test_a_cut_chunk_is_refused(missing):
         ("a.csv", 'text,summary\n"open,b\nc,d\n', "line 2"),
         ("a.jsonl", '{"text": "a", "summary": "b"}\n{"text": \n', "not valid JSON"),
         ("a.jsonl", '{"text": {"a": 1}, "summary": "b"}', "row 1: a dict"),
-        ("a.jsonl.gz", "plain", "cannot be decompressed"),
+        ("a.jsonl.gz", "plain", "or decompressed"),
         ("a.parquet", "plain", "not a whole Parquet"),
         ("a.xlsx", "plain", "not a whole Excel"),
         ("a.csv", bytes(range(9)) * 50, "not readable text"),

@@ -14,11 +14,11 @@ from toys import TRAINED, batch_of, examples_for, news, untrained
 from prosefold.batching.article import Article
 from prosefold.batching.article_codec import ArticleCodec
 from prosefold.models.copy_cues import Trail, follow
-from prosefold.models.copying import CopyOutput
 from prosefold.models.critic import Critic
 from prosefold.models.distribution import Distribution
 from prosefold.models.folder import build_generator
 from prosefold.models.layers import BiLSTM
+from prosefold.models.outputs import CopyOutput
 from prosefold.objectives.policy_gradient import advantages, discriminator_loss, policy_loss
 from prosefold.objectives.rewards import Rewards
 from prosefold.recipes import load_recipe
@@ -101,7 +101,7 @@ def test_pointer_generator_follows_sees_equations():
     context, coverage = torch.zeros(32).double(), torch.zeros(len(source)).double()
     lstm, log_likelihood, repeated = model.decoder, 0, 0
     for previous, word in pairwise([START, *target]):
-        embedded = model.embedding.weight[previous if previous < model.size else 1]
+        embedded = model.embedding[previous if previous < model.size else 1]
         x = model.feed(torch.cat([embedded, context]))
         i, f, g, o = (lstm.input_weight @ x + lstm.state_weight @ hidden + lstm.bias).chunk(4)
         cell = f.sigmoid() * cell + i.sigmoid() * g.tanh()
@@ -237,7 +237,8 @@ def test_bfloat16_agrees_with_float32(recipe):
 
     def run(enabled):
         with torch.autocast("cpu", torch.bfloat16, enabled=enabled):
-            encoding = replace(generator.encode(batch), wanted=torch.tensor([0, 4, 0, 9]))
+            encoding = generator.encode(batch, teacher=True, seeds=range(4))
+            encoding = replace(encoding, wanted=torch.tensor([0, 4, 0, 9]))
             total = generator.score(encoding, batch.target[:, None]).log_probs.sum()
         slopes = torch.autograd.grad(total, list(generator.parameters()), materialize_grads=True)
         return total.item(), torch.cat([slope.flatten() for slope in slopes])

@@ -142,5 +142,6 @@ def test_phrases_tile_the_summary_and_point_at_their_source(article, data):
 
 def test_the_vocabulary_leaves_out_what_can_be_copied():
     rows = [("So Ann saw Rome", "Ann travelled"), ("So Bo saw Rome", "Bo saw")]
-    vocabulary = Vocabulary.count((tuple(map(split_words, row)) for row in rows), 100)
+    pairs = [map(split_words, row) for row in rows]
+    vocabulary = Vocabulary.count([(set(a.keys), set(b.keys), a) for a, b in pairs], 100)
     assert vocabulary.spellings[4:] == ["Rome", "saw", "so", "travelled"]

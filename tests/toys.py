@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -10,7 +11,9 @@ import torch
 import prosefold
 from prosefold.batching.article_codec import ArticleCodec
 from prosefold.batching.batch import Batch
+from prosefold.batching.topic_codec import TopicCodec
 from prosefold.corpus.example import Example
+from prosefold.graph.store import Edge, Graph
 from prosefold.models.folder import build_generator
 from prosefold.recipes import built_in, load_recipe
 
@@ -22,6 +25,11 @@ TRAINED = [name for name in RECIPES if name != "lead-3"]  # it has no weights, s
 ANIMALS = ["otter", "heron", "badger", "lynx", "stoat", "puffin"]
 DEEDS = ["found", "painted", "sold", "mended", "buried"]
 THINGS = ["boat", "kettle", "ladder", "drum", "lantern", "map"]
+GRAPH = Graph.of(
+    [Edge(animal, "Owns", thing) for animal, thing in zip(ANIMALS, THINGS, strict=True)]
+    + [Edge(thing, "Near", other) for thing, other in pairwise(THINGS)],
+    "en",
+)
 
 
 def news(count, seed=0):
@@ -37,8 +45,20 @@ def news(count, seed=0):
     return rows
 
 
+def stories(count, seed=0):
+    """Two to four topics, in the order that the story uses them."""
+    chance = random.Random(seed)
+    rows = []
+    for number in range(count):
+        topics = [*chance.sample(ANIMALS, chance.randint(1, 3)), chance.choice(THINGS)]
+        sentences = [f"The {animal} slept." for animal in topics[:-2]]
+        sentences.append(f"One {topics[-2]} {chance.choice(DEEDS)} a {topics[-1]}.")
+        rows.append(Example(f"s{number}", "\n".join(topics), " ".join(sentences)))
+    return rows
+
+
 def examples_for(recipe, count, seed=0):
-    return news(count, seed)
+    return (stories if load_recipe(recipe).writes_essays else news)(count, seed)
 
 
 def write_corpus(path, examples, header=("id", "article", "highlights")):
@@ -53,6 +73,8 @@ def write_corpus(path, examples, header=("id", "article", "highlights")):
 
 
 def corpus_for(recipe, path, examples):
+    if load_recipe(recipe).writes_essays:
+        return write_corpus(path, examples, ("id", "topics", "essay"))
     return write_corpus(path, examples)
 
 
@@ -61,6 +83,8 @@ def tiny_settings(recipe):
     settings = {"validation_size": 8, "precision": "float32"}
     if recipe != "lead-3":
         settings |= {"model.embedding": 24, "model.hidden": 16}
+    if plan.writes_essays:
+        settings |= {"model.latent": 4, "model.per_hop": 3, "search.candidates": 2}
     if plan.critic:
         settings |= {"critic.embedding": 8, "critic.filters": 8}
     return settings | {f"stages.{name}.batch": 8 for name in plan.stages}
@@ -75,7 +99,10 @@ def untrained(recipe, examples, **settings):
     """A generator in float64, with every weight random so that no term is silent."""
     plan = load_recipe(recipe, settings=tiny_settings(recipe) | settings)
     torch.manual_seed(0)
-    generator = build_generator(plan.model, ArticleCodec.fit(plan.model, examples))
+    if plan.writes_essays:
+        generator = build_generator(plan.model, TopicCodec.fit(plan.model, examples, GRAPH))
+    else:
+        generator = build_generator(plan.model, ArticleCodec.fit(plan.model, examples))
     with torch.no_grad():
         for parameter in generator.parameters():
             parameter.add_(0.2 * torch.randn_like(parameter))

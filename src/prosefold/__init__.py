@@ -1,6 +1,6 @@
-"""prosefold folds articles into summaries."""
+"""prosefold folds articles into summaries and unfolds topics into essays."""
 
-from prosefold.api import evaluate, load, train
+from prosefold.api import build_graph, evaluate, load, train
 from prosefold.errors import UserError
 
-__all__ = ["UserError", "evaluate", "load", "train"]
+__all__ = ["UserError", "build_graph", "evaluate", "load", "train"]

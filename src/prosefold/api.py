@@ -1,17 +1,19 @@
-"""load, train and evaluate. torch is imported only once the arguments have been checked."""
+"""The public functions. Each imports what it needs, so that `--help` loads no torch."""
 
 import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from prosefold.corpus.columns import ARTICLE, ID, SUMMARY, SUMMARY_OUTPUT
+from prosefold.corpus.layouts import ESSAYS, SUMMARIES, layout_of
 from prosefold.corpus.outputs import read_outputs
-from prosefold.corpus.splits import read_split, read_training_data
+from prosefold.corpus.reading import read_examples
+from prosefold.corpus.splits import named_files, read_split, read_training_data
 from prosefold.errors import UserError
 
 if TYPE_CHECKING:
+    from prosefold.graph.store import Graph
     from prosefold.metrics.evaluation import Evaluation
     from prosefold.tasks.model import Model
 
@@ -19,7 +21,7 @@ Location = str | PathLike[str]
 
 
 def load(model: Location = "summarizer", *, device: str = "auto") -> Any:
-    """Opens a bundled model by name, or a trained one by its folder: a `Summarizer`."""
+    """Opens a `Summarizer` or a `Writer`: a bundled one by name, or a trained one by folder."""
     from prosefold.devices import choose_device
     from prosefold.tasks.loading import open_model
 
@@ -35,6 +37,8 @@ def train(
     steps: int | None = None,
     epochs: float | None = None,
     from_model: Location | None = None,
+    graph: Location | None = None,
+    vectors: Location | None = None,
     size: str = "small",
     settings: Mapping[str, object] | None = None,
     seed: int = 0,
@@ -52,6 +56,7 @@ def train(
     from prosefold.devices import choose_device
     from prosefold.recipes import load_recipe
     from prosefold.training.budget import Budget
+    from prosefold.training.first_model import Knowledge
     from prosefold.training.progress import Display
     from prosefold.training.run import run_training
     from prosefold.training.run_folder import RunFolder
@@ -63,11 +68,12 @@ def train(
     place = choose_device(device)
     origin = None if from_model is None else load(from_model, device="cpu")
     paths = [_path(data)] if isinstance(data, str | PathLike) else list(map(_path, data))
-    roles = ID, ARTICLE.named(source_column), SUMMARY.named(target_column)
-    corpus = read_training_data(paths, roles)
+    given = Knowledge(origin, _existing(graph), _existing(vectors))
+    layout = ESSAYS if plan.writes_essays else SUMMARIES
+    corpus = read_training_data(paths, layout.for_training(source_column, target_column))
     with Display(quiet) as display:
         run = RunFolder(_path(out))
-        return run_training(plan, corpus, run, budget, seed, origin, place, display, started)
+        return run_training(plan, corpus, run, budget, seed, given, place, display, started)
 
 
 def evaluate(
@@ -76,6 +82,7 @@ def evaluate(
     data: Location,
     outputs: Location | Sequence[str] | None = None,
     limit: int | None = None,
+    task: Literal["summary", "essay"] | None = None,
     device: str = "auto",
     source_column: str | None = None,
     target_column: str | None = None,
@@ -85,8 +92,10 @@ def evaluate(
 ) -> "Evaluation":
     """Scores a model, or `outputs` that any tool made, against the references in `data`.
 
-    `limit` scores only the first rows. `options` go to the model's `summarize`.
+    `limit` scores only the first rows. `options` go to the model. `task` says what `outputs` are,
+    where the data's columns do not.
     """
+    from prosefold.metrics.essays import score_essays
     from prosefold.metrics.summaries import score_summaries
 
     if (model is None) == (outputs is None):
@@ -94,7 +103,10 @@ def evaluate(
     if limit is not None and limit < 1:
         raise UserError(f"the limit must be 1 or more, not {limit}")
     held = load(model, device=device) if isinstance(model, str | PathLike) else model
-    roles = ID.named(id_column), ARTICLE.named(source_column), SUMMARY.named(target_column)
+    if held is not None:
+        task = "essay" if held.config.recipe.writes_essays else "summary"
+    layout = {"summary": SUMMARIES, "essay": ESSAYS}[task] if task else layout_of(_path(data))
+    roles = layout.roles(id_column, source_column, target_column)
     rows = read_split(_path(data), "test", roles)
     scored = [number for number, row in enumerate(rows[:limit]) if row.target]
     if not scored:
@@ -104,12 +116,35 @@ def evaluate(
     else:
         assert outputs is not None
         if isinstance(outputs, str | PathLike):
-            outputs = read_outputs(_path(outputs), rows, SUMMARY_OUTPUT.named(output_column))
+            outputs = read_outputs(_path(outputs), rows, layout.output.named(output_column))
         if len(outputs) != len(rows):
             raise UserError(f"{len(outputs)} outputs for {len(rows)} examples; give one for each")
         texts = [str(outputs[number]) for number in scored]
-    return score_summaries(texts, [rows[n] for n in scored], len(rows[:limit]) - len(scored))
+    examples, skipped = [rows[n] for n in scored], len(rows[:limit]) - len(scored)
+    if layout is SUMMARIES:
+        return score_summaries(texts, examples, skipped)
+    training = read_examples(named_files(_path(data), "train"), roles)
+    return score_essays(texts, examples, training, skipped)
+
+
+def build_graph(edges: Location, *, out: Location, language: str = "en") -> "Graph":
+    """Stores a graph from ConceptNet 5's dump, or from a table of heads, relations and tails."""
+    from prosefold.graph.reading import open_graph
+    from prosefold.graph.store import is_store
+
+    store = _path(out)
+    if store.exists() and (store.is_dir() or not is_store(store)):
+        raise UserError(f"{out} already holds something else; choose another --out")
+    graph = open_graph(_path(edges), language)
+    graph.save(store)
+    return graph
 
 
 def _path(location: Location) -> Path:
     return Path(location).expanduser()
+
+
+def _existing(location: Location | None) -> Path | None:
+    if location is not None and not _path(location).is_file():
+        raise UserError(f"there is no file {location}; check the path")
+    return None if location is None else _path(location)

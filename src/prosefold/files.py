@@ -8,28 +8,36 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import chardet
 
 from prosefold.errors import UserError
 
-DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    ".gz": gzip.decompress,
-    ".bz2": bz2.decompress,
-    ".xz": lzma.decompress,
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
 }
 
 
-def read_bytes(path: Path) -> bytes:
-    """The file's content, decompressed if its name says that it is compressed."""
+@contextmanager
+def opened(path: Path) -> Iterator[BinaryIO]:
+    """The file's bytes as a stream, decompressed if its name says that it is compressed."""
     if not path.exists():
         raise UserError(f"{path} does not exist; check the path")
-    data = path.read_bytes()
-    try:
-        return DECOMPRESSORS.get(path.suffix.lower(), bytes)(data)
-    except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
-        raise UserError(f"{path} cannot be decompressed ({error}); copy it again") from error
+    with DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
+        try:
+            yield file
+        except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+            raise UserError(
+                f"{path} cannot be read or decompressed ({error}); copy it again"
+            ) from error
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
 
 
 def decode(data: bytes, name: object) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prosefold.batching.batch import Array
+from prosefold.arrays import Array
 from prosefold.text.sentences import split_sentences
 from prosefold.text.vocabulary import UNKNOWN, Vocabulary
 from prosefold.text.words import Words

@@ -36,7 +36,8 @@ class ArticleCodec(Codec):
         """Counts words on as many shuffled `examples` as the vocabulary has places, or more."""
         counted = examples[: max(settings.vocabulary, 10_000)]
         pairs = ((split_words(e.source), split_words(_with_stops(e.target))) for e in counted)
-        vocabulary = Vocabulary.count(pairs, settings.vocabulary)
+        rows = ((set(article.keys), set(summary.keys), article) for article, summary in pairs)
+        vocabulary = Vocabulary.count(rows, settings.vocabulary)
         ranked = [
             (_read(split_words(e.source), vocabulary, settings), split_words(e.target).keys)
             for e in examples[:_RANKER_EXAMPLES]

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from prosefold.arrays import Array
 from prosefold.text.words import Words
-
-Array = NDArray[Any]
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from prosefold.batching.batch import Array, Item
+from prosefold.arrays import Array
+from prosefold.batching.batch import Item
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
 from prosefold.text.vocabulary import END, UNKNOWN, Vocabulary

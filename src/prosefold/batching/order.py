@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from prosefold.batching.batch import Array, Batch, Item
+from prosefold.arrays import Array
+from prosefold.batching.batch import Batch, Item
 from prosefold.batching.codec import Codec
 from prosefold.corpus.example import Example
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from prosefold.arrays import Array
 from prosefold.batching.article import Article
-from prosefold.batching.batch import Array
 from prosefold.text.vocabulary import UNKNOWN
 
 _POSITION_STEPS = np.array([1, 2, 3, 4, 6, 8, 11, 15, 20, 28])

@@ -4,9 +4,9 @@ import tomllib
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from prosefold.cli import commands
+from prosefold.cli import commands, graph_commands
 
 _DATA = "a file, or a folder of train.*, validation.* and test.*"
 
@@ -17,22 +17,57 @@ class _Parser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    parser = _Parser(prog="prosefold", description="Fold articles into summaries.")
-    subparsers = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(run: Callable[..., None], about: str) -> ArgumentParser:
-        added = subparsers.add_parser(
-            run.__name__, help=about, description=about, allow_abbrev=False
-        )
-        added.set_defaults(command=run)
-        return added
-
-    _summarize(command(commands.summarize, "summarize files, standard input or a table's rows"))
-    _train(command(commands.train, "train a model; the same command resumes a stopped run"))
-    _evaluate(command(commands.evaluate, "score a model, or any tool's outputs"))
-    recipes = command(commands.recipes, "list the recipes, or print one")
-    recipes.add_argument("name", nargs="?")
+    about = "Fold articles into summaries, and unfold topics into essays."
+    parser = _Parser(prog="prosefold", description=about)
+    top = parser.add_subparsers(required=True, metavar="COMMAND")
+    _summarize(
+        _command(top, commands.summarize, "summarize files, standard input or a table's rows")
+    )
+    _write(_command(top, commands.write, "write a paragraph on some topics"))
+    _train(_command(top, commands.train, "train a model; the same command resumes a stopped run"))
+    _evaluate(_command(top, commands.evaluate, "score a model, or any tool's outputs"))
+    graph = top.add_parser("graph", help="build or show a knowledge graph")
+    of_graph = graph.add_subparsers(required=True, metavar="COMMAND")
+    _build(_command(of_graph, graph_commands.build, "store a graph so that it opens at once"))
+    _show(_command(of_graph, graph_commands.show, "print or draw the graph around some topics"))
+    _command(top, commands.recipes, "list the recipes, or print one").add_argument(
+        "name", nargs="?"
+    )
     return parser
+
+
+def _command(group: Any, run: Callable[..., None], about: str) -> ArgumentParser:
+    parser = group.add_parser(run.__name__, help=about, description=about, allow_abbrev=False)
+    parser.set_defaults(command=run)
+    return parser
+
+
+def _write(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("topics", nargs="*", metavar="TOPIC", help="a word, or a phrase in quotes")
+    add("--model", default="writer", help="a name or a folder (default: %(default)s)")
+    add("--samples", type=int, default=1, metavar="N", help="essays for each set of topics")
+    _batch_options(parser)
+    _search_options(parser)
+    _shared_options(parser, "id", "source")
+
+
+def _build(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "edges", type=Path, help="ConceptNet 5's dump, or a table of head, relation, tail[, weight]"
+    )
+    add("--language", default="en", help="such as en or zh (default: %(default)s)")
+    add("--out", type=Path, required=True, metavar="FILE")
+
+
+def _show(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("topics", nargs="+", metavar="TOPIC")
+    add("--graph", default="writer", help="a store, an edge file or a model (default: %(default)s)")
+    add("--hops", type=int, default=2, choices=range(1, 6), help="default: %(default)s")
+    add("--per-hop", type=int, default=10, metavar="N", help="nodes (default: %(default)s)")
+    add("--image", type=Path, metavar="FILE", help="draw it to a .png, .svg or .pdf file")
 
 
 def _summarize(parser: ArgumentParser) -> None:
@@ -53,6 +88,8 @@ def _train(parser: ArgumentParser) -> None:
     add("--steps", type=int, help="steps in all stages together")
     add("--epochs", type=float, help="passes over the data in all stages together")
     add("--from", dest="from_model", metavar="MODEL", help="fine-tune this model")
+    add("--graph", help="for essays: a store or an edge file; default: derived from the data")
+    add("--vectors", help="word2vec or GloVe text to start the embeddings from")
     add("--size", choices=["small", "paper"], default="small", help="default: %(default)s")
     add(
         "--set", dest="settings", type=_setting, action="append", default=[],
@@ -70,6 +107,7 @@ def _evaluate(parser: ArgumentParser) -> None:
     scored.add_argument("--model", help="a name or a folder")
     scored.add_argument("--outputs", metavar="FILE", help="a table of outputs, or one a line")
     add("--limit", type=int, metavar="N", help="score only the first N rows")
+    add("--task", choices=["summary", "essay"], help="if the columns' names do not tell")
     add("--json", dest="as_json", action="store_true", help="print one JSON object")
     _search_options(parser)
     _shared_options(parser, "id", "source", "target", "output")
@@ -79,7 +117,7 @@ def _batch_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--data", type=Path, metavar="PATH", help="rows of inputs: a file, or a folder's test.*")
     add("--out", type=Path, metavar="FILE", help="write rows to a .jsonl, .csv or .tsv file")
-    add("--format", choices=["text", "json"], default="text", help="json adds each phrase's origin")
+    add("--format", choices=["text", "json"], default="text", help="json adds each word's origin")
 
 
 def _search_options(parser: ArgumentParser) -> None:
@@ -87,7 +125,7 @@ def _search_options(parser: ArgumentParser) -> None:
     add("--words", type=int, metavar="N", help="write at most N words, and close to it")
     add("--beam", type=int, metavar="N", help="the width of the search; 1 is greedy")
     add("--temperature", type=float, metavar="T", help="above 0, sample instead")
-    add("--seed", type=int, default=0, help="for sampling")
+    add("--seed", type=int, default=0, help="one seed gives one text")
 
 
 def _shared_options(parser: ArgumentParser, *columns: str) -> None:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from prosefold import api
-from prosefold.corpus.columns import ARTICLE, ID
+from prosefold.corpus.columns import ARTICLE, ID, TOPICS
 from prosefold.corpus.example import Example
 from prosefold.corpus.outputs import json_line, write_rows
 from prosefold.corpus.reading import READERS, format_of
 from prosefold.corpus.splits import read_split
+from prosefold.corpus.topics import parse_topics
 from prosefold.errors import UserError
 from prosefold.files import decode, read_text
 
@@ -35,17 +36,38 @@ def summarize(
         examples = read_split(data, "test", [ID.named(id_column), ARTICLE.named(source_column)])
     else:
         examples = [_article(path) for path in files or [Path("-")]]
-    results = api.load(model, device=device).stream((e.source for e in examples), **options)
+    results = _load(model, device, essays=False).stream((e.source for e in examples), **options)
     rows = _rows(examples, results, "summary", detailed=format == "json")
-    if out:
-        write_rows(out, rows)
-    elif data or format == "json":
-        sys.stdout.writelines(map(json_line, rows))
+    _deliver(rows, "summary", out, as_rows=bool(data) or format == "json", titled=len(examples) > 1)
+
+
+def write(
+    topics: list[str],
+    data: Path | None,
+    out: Path | None,
+    format: str,
+    model: str,
+    device: str,
+    id_column: str | None,
+    source_column: str | None,
+    samples: int,
+    **options: Any,
+) -> None:
+    from prosefold.tasks.writer import check_samples
+
+    check_samples(samples)
+    typed = parse_topics("\n".join(topics), spaces_separate=False)
+    if bool(data) == bool(typed):
+        raise UserError("give either topics, as in `prosefold write dog beach`, or --data")
+    if data:
+        _protect_inputs(out, [data])
+        examples = read_split(data, "test", [ID.named(id_column), TOPICS.named(source_column)])
     else:
-        for number, row in enumerate(rows):
-            if len(examples) > 1:
-                print(f"{chr(10) if number else ''}==> {row['id']} <==")
-            print(row["summary"])
+        examples = [Example(1, "\n".join(typed))]
+    examples = [example for example in examples for _ in range(samples)]
+    results = _load(model, device, essays=True).stream((e.source for e in examples), **options)
+    rows = _rows(examples, results, "essay", detailed=format == "json")
+    _deliver(rows, "essay", out, as_rows=bool(data) or format == "json", titled=False)
 
 
 def train(settings: list[tuple[str, object]], **options: Any) -> None:
@@ -65,6 +87,26 @@ def recipes(name: str | None) -> None:
         return
     for known in built_in():
         print(f"{known:<20}{load_recipe(known).description}")
+
+
+def _load(name: str, device: str, essays: bool) -> Any:
+    model = api.load(name, device=device)
+    if model.config.recipe.writes_essays != essays:
+        its_command = "summarize" if essays else "write"
+        raise UserError(f"the model {name} is for the other task; use `prosefold {its_command}`")
+    return model
+
+
+def _deliver(
+    rows: Iterator[dict[str, Any]], field: str, out: Path | None, as_rows: bool, titled: bool
+) -> None:
+    if out:
+        write_rows(out, rows)
+    elif as_rows:
+        sys.stdout.writelines(map(json_line, rows))
+    else:
+        for number, row in enumerate(rows):
+            print("\n" * bool(number) + f"==> {row['id']} <==\n" * titled + row[field])
 
 
 def _article(path: Path) -> Example:

@@ -41,6 +41,16 @@ SUMMARY_OUTPUT = Role(
 )
 
 
+TOPICS = Role("topics", "--source-column", ("topics", "topic", "keywords", "tags"), ("source",))
+ESSAY = Role(
+    "essay",
+    "--target-column",
+    ("essay", "story", "paragraph", "text"),
+    ("target", "body", "content", "article"),
+)
+ESSAY_OUTPUT = replace(SUMMARY_OUTPUT, fallbacks=("essay", "story", "text"))
+
+
 def plain_name(column: object) -> str:
     return " ".join(str(column).split()).casefold()
 
@@ -69,7 +79,7 @@ def find_columns(header: Sequence[str], roles: Sequence[Role], file: object) -> 
             listed = ", ".join(f"{' '.join(column.split()):.30}" for column in header[:20])
             raise UserError(
                 f"{file} has no column {role.names[0]}; its columns are: {listed}."
-                f" Name the {role.what}'s with {role.option}"
+                f" Rename one, or use {role.option}"
             )
         found.append(matches[0] if matches else None)
     return found

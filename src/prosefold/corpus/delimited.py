@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,24 +12,56 @@ from prosefold.corpus.table import HEADER_ROWS, Table, header_rank, is_blank
 from prosefold.errors import UserError
 from prosefold.files import read_text
 
-_SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"  # a table of one column: its commas and semicolons are text
 
 
 def read_delimited(path: Path, roles: Sequence[Role]) -> Table:
-    csv.field_size_limit(2**31 - 1)
-    lines = io.StringIO(read_text(path)).readlines()
+    lines = _lines(path)
     first, separator, header = _find_header(lines, roles)
     if not header_rank(header, roles)[0]:
         return Table(header, [])
-    if len(header) == 1:
-        separator = _NO_SEPARATOR
-    body = lines[first + 1 :]
+    return _read_body(
+        lines, first + 1, separator if len(header) > 1 else _NO_SEPARATOR, header, path
+    )
+
+
+def read_by_position(path: Path, roles: Sequence[Role]) -> Table:
+    """As `read_delimited`, but where the header may be missing: the columns are then in order."""
+    lines = _lines(path)
+    first, separator, header = _find_header(lines, roles)
+    needed = sum(role.required for role in roles)
+    if header_rank(header, roles)[0] >= needed:
+        return _read_body(lines, first + 1, separator, header, path)
+    splits = _splits(lines)
+    shapes = Counter(
+        (s, len(cells)) for _, s, cells in splits if needed <= len(cells) <= len(roles)
+    )
+    if not shapes:
+        return Table(header, [])
+    separator, width = shapes.most_common(1)[0][0]
+    first, cells = next(
+        (n, cells) for n, s, cells in splits if s == separator and len(cells) >= needed
+    )
+    if sum(header_rank(cells, [role])[0] > 0 for role in roles) > 1:  # a header, with a slip in it
+        return Table(cells, [])
+    return _read_body(lines, first, separator, [role.names[0] for role in roles[:width]], path)
+
+
+def _lines(path: Path) -> list[str]:
+    csv.field_size_limit(2**31 - 1)
+    return io.StringIO(read_text(path)).readlines()
+
+
+def _read_body(
+    lines: list[str], first: int, separator: str, header: list[str], path: Path
+) -> Table:
+    body = lines[first:]
     # Tab-separated files are often written with no quoting, so a leading quote can be text.
     plain = [line.removesuffix("\n").split(separator) for line in body if line.strip()]
     unquoted = separator == "\t" and all(len(row) == len(header) for row in plain)
     try:
-        rows = _parse(body, separator, len(header), first + 1, path)
+        rows = _parse(body, separator, len(header), first, path)
     except UserError:
         if not unquoted:
             raise
@@ -39,18 +72,23 @@ def read_delimited(path: Path, roles: Sequence[Role]) -> Table:
 
 def _find_header(lines: list[str], roles: Sequence[Role]) -> tuple[int, str, list[str]]:
     """The header's line number, separator and names. If no line has known names, the first's."""
-    filled = islice(((n, line) for n, line in enumerate(lines) if line.strip()), HEADER_ROWS)
-    splits = [
-        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
-        for number, line in filled
-        for separator in _SEPARATORS
-    ]
+    splits = _splits(lines)
     if not splits:
         return 0, ",", []
     best = max(splits, key=lambda split: header_rank(split[2], roles))
     if header_rank(best[2], roles)[0]:
         return best
-    return max(splits[: len(_SEPARATORS)], key=lambda split: len(split[2]))
+    return max(splits[: len(SEPARATORS)], key=lambda split: len(split[2]))
+
+
+def _splits(lines: list[str]) -> list[tuple[int, str, list[str]]]:
+    """The first lines' numbers and cells, under each separator."""
+    filled = islice(((n, line) for n, line in enumerate(lines) if line.strip()), HEADER_ROWS)
+    return [
+        (number, separator, next(csv.reader([line], delimiter=separator, skipinitialspace=True)))
+        for number, line in filled
+        for separator in SEPARATORS
+    ]
 
 
 def _parse(lines: list[str], separator: str, width: int, above: int, path: Path) -> list[list[str]]:

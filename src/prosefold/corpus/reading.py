@@ -3,15 +3,17 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from prosefold.corpus import delimited, news_formats, records
-from prosefold.corpus.columns import Role, find_columns
+from prosefold.corpus import delimited, news_formats, plain_text, records
+from prosefold.corpus.columns import TOPICS, Role, find_columns
 from prosefold.corpus.example import Example
 from prosefold.corpus.table import Table, is_blank
+from prosefold.corpus.topics import parse_topics
 from prosefold.errors import UserError
 from prosefold.files import DECOMPRESSORS
 
 READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
-    **dict.fromkeys([".csv", ".tsv", ".tab", ".txt"], delimited.read_delimited),
+    **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.read_delimited),
+    ".txt": plain_text.read_plain_text,
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.read_json),
     ".parquet": records.read_parquet,
     ".xlsx": records.read_workbook,
@@ -27,6 +29,15 @@ def format_of(path: Path) -> str:
     return Path(path.stem).suffix.lower() if suffix in DECOMPRESSORS else suffix
 
 
+def read_table(path: Path, roles: Sequence[Role]) -> Table:
+    if format_of(path) not in READERS:
+        raise UserError(f"{path} is in no known format; use one of {' '.join(READERS)}")
+    table = READERS[format_of(path)](path, roles)
+    if not table.header:
+        raise UserError(f"{path} is empty")
+    return table
+
+
 def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> list[Example]:
     """`roles` are the id's, the source's and perhaps the target's.
 
@@ -35,11 +46,7 @@ def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> list[Example]
     """
     examples: list[Example] = []
     for path in files:
-        if format_of(path) not in READERS:
-            raise UserError(f"{path} is in no known format; use one of {' '.join(READERS)}")
-        table = READERS[format_of(path)](path, roles)
-        if not table.header:
-            raise UserError(f"{path} is empty")
+        table = read_table(path, roles)
         id_column, *columns = find_columns(table.header, roles, path)
         filled = [n for n, row in enumerate(table.rows) if not all(map(is_blank, row))]
         if not filled:
@@ -47,7 +54,10 @@ def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> list[Example]
         for number in filled if id_column is not None else range(filled[-1] + 1):
             row = table.rows[number]
             name = len(examples) + 1 if id_column is None else _id(row[id_column])
-            texts = [_text(row[column], path, number) for column in columns if column is not None]
+            cells = [None if column is None else row[column] for column in columns]
+            if roles[1].what == TOPICS.what and isinstance(cells[0], str):
+                cells[0] = parse_topics(cells[0])
+            texts = [_text(cell, path, number) for cell in cells]
             examples.append(Example(name, texts[0], "".join(texts[1:]), id_column is None))
     return examples
 
@@ -59,7 +69,7 @@ def _id(cell: object) -> str | int:
 def _text(cell: object, path: Path, number: int) -> str:
     """A list, of sentences or of topics, becomes one a line."""
     if isinstance(cell, list):
-        return "\n".join(_text(part, path, number) for part in cell)
+        return "\n".join(_text(part, path, number) for part in cell).strip()
     if isinstance(cell, dict | bytes):
         raise UserError(f"{path}, row {number + 1}: a {type(cell).__name__} where text should be")
     if cell is None or cell != cell:  # pandas writes a missing value as NaN

@@ -34,13 +34,17 @@ class TrainingData:
 
 
 def read_split(path: Path, split: str, roles: Sequence[Role]) -> list[Example]:
+    return read_examples(split_files(path, split), roles)
+
+
+def split_files(path: Path, split: str) -> list[Path]:
     """A file, a folder's `split`, or all of a folder that is not divided into splits."""
-    files = _files(path, split) if _is_divided(path) else _data_files(path)
+    files = named_files(path, split) if _is_divided(path) else _data_files(path)
     if not files:
         raise UserError(
             f"{path} has no {split} data; add a file such as {split}.csv, or name a file"
         )
-    return read_examples(files, roles)
+    return files
 
 
 def read_training_data(paths: Sequence[Path], roles: Sequence[Role]) -> TrainingData:
@@ -50,8 +54,8 @@ def read_training_data(paths: Sequence[Path], roles: Sequence[Role]) -> Training
     skipped, shuffler = 0, random.Random(0)
     for path in paths:
         rows = read_split(path, "train", roles)
-        given = read_examples(_files(path, "validation"), roles)
-        whole, held = _with_both_sides(rows), _with_both_sides(given)
+        given = read_examples(named_files(path, "validation"), roles)
+        whole, held = _usable(rows, roles), _usable(given, roles)
         skipped += len(rows) + len(given) - len(whole) - len(held)
         if not held:
             whole, held = _hold_out(whole, shuffler)
@@ -64,24 +68,29 @@ def read_training_data(paths: Sequence[Path], roles: Sequence[Role]) -> Training
     return TrainingData(training, validation, skipped)
 
 
-def _with_both_sides(examples: list[Example]) -> list[Example]:
-    return [example for example in examples if example.source and example.target]
+def _usable(examples: list[Example], roles: Sequence[Role]) -> list[Example]:
+    return [e for e in examples if e.target and (e.source or not roles[1].required)]
 
 
 def _hold_out(
     examples: list[Example], shuffler: random.Random
 ) -> tuple[list[Example], list[Example]]:
-    """Rows with the same source stay on one side, or validation would reward memorising."""
-    sources = list(dict.fromkeys(example.source for example in examples))
-    held = set(shuffler.sample(sources, min(-(-len(sources) // 10), _MOST_HELD_OUT)))
-    return [e for e in examples if e.source not in held], [e for e in examples if e.source in held]
+    """Rows with the same text stay on one side, or validation would reward memorising."""
+
+    def text(example: Example) -> str:
+        return max(example.source, example.target, key=len)
+
+    texts = list(dict.fromkeys(map(text, examples)))
+    held = set(shuffler.sample(texts, min(-(-len(texts) // 10), _MOST_HELD_OUT)))
+    return [e for e in examples if text(e) not in held], [e for e in examples if text(e) in held]
 
 
 def _is_divided(path: Path) -> bool:
-    return any(_files(path, split) for split in _SPLITS)
+    return any(named_files(path, split) for split in _SPLITS)
 
 
-def _files(folder: Path, split: str) -> list[Path]:
+def named_files(folder: Path, split: str) -> list[Path]:
+    """The folder's files for one split, which may be none."""
     entries = sorted(folder.iterdir()) if folder.is_dir() else []
     named = [entry for entry in entries if _SPLITS[split].fullmatch(entry.name)]
     files = [file for entry in named if entry.is_dir() for file in _data_files(entry)]

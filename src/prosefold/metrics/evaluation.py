@@ -9,7 +9,7 @@ from typing import Any
 class Evaluation(Mapping[str, Any]):
     """Figures by name, as `evaluation["rouge1"]` or `evaluation.rouge1`. `str()` gives a table."""
 
-    figures: dict[str, float]
+    figures: Mapping[str, float | None]  # None for one that the data cannot give
     intervals: dict[str, list[float]]  # 95%, for the figures that are means over examples
     baselines: dict[str, dict[str, float]]  # the same figures for texts to compare with
     examples: int
@@ -18,12 +18,12 @@ class Evaluation(Mapping[str, Any]):
 
     def to_dict(self) -> dict[str, Any]:
         rest = {name: value for name, value in vars(self).items() if name != "figures"}
-        return self.figures | rest
+        return {**self.figures, **rest}
 
     def __getitem__(self, name: str) -> Any:
         return self.to_dict()[name]
 
-    def __getattr__(self, name: str) -> float:
+    def __getattr__(self, name: str) -> Any:
         if name not in vars(self).get("figures", ()):
             raise AttributeError(name)
         return self.figures[name]
@@ -41,7 +41,7 @@ class Evaluation(Mapping[str, Any]):
                 "{:.2f} to {:.2f}".format(*self.intervals[name]) if name in self.intervals else ""
             )
             others = (f"{b[name]:.2f}" if name in b else "" for b in self.baselines.values())
-            rows.append([name, f"{value:.2f}", interval, *others])
+            rows.append([name, "unknown" if value is None else f"{value:.2f}", interval, *others])
         lines = [
             f"{label:<14}" + "".join(f"{cell:>16}" for cell in cells) for label, *cells in rows
         ]

@@ -4,6 +4,7 @@ Shapes: an input has `paths` outputs under way (beams or samples), which share i
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -35,11 +36,15 @@ class Encoding(Rows):
 @dataclass(frozen=True)
 class Scores:
     log_probs: Tensor  # [batch, paths, target], 0 at padding
-    losses: dict[str, Tensor] = field(default_factory=dict)  # named extras, each a scalar
+    soft_words: Callable[[], Tensor]  # computes probabilities, [batch, paths, target, vocabulary]
+    losses: dict[str, Tensor]  # named extras, each a scalar
+    attention: dict[str, Tensor] = field(default_factory=dict)  # each [batch, paths, target, any]
 
 
 class Generator(nn.Module, ABC):
     extra_losses: tuple[str, ...] = ()
+    clipped_apart: tuple[str, ...] = ()  # starts of the names of weights with a norm of their own
+    embedding: Tensor  # [vocabulary, any]
     counts_as_word: Tensor  # [vocabulary]
     is_name_or_number: Tensor  # [vocabulary]
 
@@ -54,8 +59,13 @@ class Generator(nn.Module, ABC):
         self.register_buffer("is_name_or_number", torch.tensor(names), persistent=False)
 
     @abstractmethod
-    def encode(self, batch: Batch) -> Encoding:
-        """Reads the inputs, and draws any noise that `score` and `step` will share."""
+    def encode(
+        self, batch: Batch, teacher: bool = False, seeds: Sequence[int] | None = None
+    ) -> Encoding:
+        """Reads the inputs and, as the `teacher`, their targets.
+
+        It draws all the noise that `score` and `step` will share: from each row's seed, if given.
+        """
 
     @abstractmethod
     def score(self, encoding: Any, targets: Tensor) -> Scores:

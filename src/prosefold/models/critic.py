@@ -19,12 +19,12 @@ class Critic(nn.Module):
         self.output = nn.Linear(len(settings.widths) * settings.filters, 1)
 
     def forward(self, texts: Tensor) -> Tensor:
-        """The logit [rows] that each of `texts` [rows, time] is a person's.
+        """The logit [rows] that each of `texts` [rows, time] is a person's."""
+        return self.judge(self.embed(texts), texts != PAD)
 
-        A copied word outside the vocabulary is UNKNOWN in real and sampled text alike.
-        """
-        known = texts.masked_fill(texts >= self.embedding.num_embeddings, UNKNOWN)
-        return self.judge(self.embedding(known), texts != PAD)
+    def embed(self, ids: Tensor) -> Tensor:
+        """A copied word outside the vocabulary is UNKNOWN in real and generated text alike."""
+        return self.embedding(ids.masked_fill(ids >= self.embedding.num_embeddings, UNKNOWN))
 
     def judge(self, vectors: Tensor, real: Tensor) -> Tensor:
         """`vectors` is [rows, time, embedding]. Windows start where `real` [rows, time] is."""

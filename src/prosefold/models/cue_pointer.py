@@ -4,7 +4,9 @@ Its decoder never reads its own attention. It reads the source where the last to
 copy cues steer attention, so copying needs almost no learning. docs/models.md has the reasons.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -15,13 +17,21 @@ from prosefold.batching.batch import Batch
 from prosefold.batching.codec import Codec
 from prosefold.models.contract import Encoding, Generator, Scores, shifted
 from prosefold.models.copy_cues import CUES, Trail, follow
-from prosefold.models.copying import CopyOutput
 from prosefold.models.distribution import Distribution
-from prosefold.models.layers import LSTM, BiLSTM, SequenceDropout, compute_dtype
+from prosefold.models.layers import (
+    LENGTH_FEATURES,
+    LSTM,
+    SCALES,
+    BiLSTM,
+    SequenceDropout,
+    compute_dtype,
+    embed_scaled,
+    fading,
+    length_features,
+)
+from prosefold.models.outputs import CopyOutput
 from prosefold.recipes.schema import CuePointerSettings
 from prosefold.text.vocabulary import PAD, UNKNOWN
-
-_SCALES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # a count n is shown as exp(-n / scale)
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class CuePointer(Generator):
 
     def __init__(self, settings: CuePointerSettings, codec: Codec) -> None:
         super().__init__(codec)
-        embedding, width, scales = settings.embedding, 2 * settings.hidden, len(_SCALES)
+        embedding, width, scales = settings.embedding, 2 * settings.hidden, len(SCALES)
         self.word_dropout = settings.word_dropout
         self.dropout = SequenceDropout(settings.dropout)
         self.embedding = nn.Parameter(torch.randn(self.size, embedding) * embedding**-0.5)
@@ -58,13 +68,15 @@ class CuePointer(Generator):
         self.salience = nn.Sequential(nn.Linear(width, 64), nn.Tanh(), nn.Linear(64, 1))
 
         self.first_state = nn.Linear(width, width)
-        self.feed = nn.Linear(width + 2 * scales + 1, embedding)
+        self.feed = nn.Linear(width + LENGTH_FEATURES, embedding)
         self.decoder = LSTM(embedding, width)
         self.query = nn.Linear(width, width + CUES + 1)
         self.output = nn.Linear(2 * width, embedding + 1)
         self.output_bias = nn.Parameter(torch.zeros(self.size))
 
-    def encode(self, batch: Batch) -> ArticleEncoding:
+    def encode(
+        self, batch: Batch, teacher: bool = False, seeds: Sequence[int] | None = None
+    ) -> ArticleEncoding:
         real, dtype = batch.source != PAD, compute_dtype(self.embedding)
         number = batch.details["sentence"]  # in the article; `sentence` counts within the window
         sentence = (pad(number.diff() > 0, (1, 0))).cumsum(1)
@@ -74,7 +86,7 @@ class CuePointer(Generator):
         start = stop - sizes.gather(1, sentence)
         offset = (torch.arange(real.shape[1], device=self.device) - start).clamp(min=0)
         counts = batch.details["counts"].clamp(1, 32).log()
-        facts = torch.cat([counts, _fading(number), _fading(offset)], 2).to(dtype)
+        facts = torch.cat([counts, fading(number), fading(offset)], 2).to(dtype)
 
         ids = batch.source
         if self.training:
@@ -104,12 +116,13 @@ class CuePointer(Generator):
         state = self.start(encoding, targets.shape[1])
         state, output = self._advance(encoding, state, shifted(targets))
         log_probs = output.log_probs(self.embedding, self.output_bias, encoding.source, targets)
+        soft_words = partial(output.soft_words, self.embedding, self.output_bias, encoding.source)
         ends_pair = state.any_pair[:, 0]
         in_pair = ends_pair.maximum(pad(ends_pair[:, 1:], (0, 1))).to(log_probs.dtype)
         real = encoding.source != PAD
         logits = encoding.salience.to(log_probs.dtype)
         salience = binary_cross_entropy_with_logits(logits[real], in_pair[real])
-        return Scores(log_probs, {"salience": salience})
+        return Scores(log_probs, soft_words, {"salience": salience})
 
     def step(
         self, encoding: ArticleEncoding, state: State, tokens: Tensor
@@ -130,13 +143,9 @@ class CuePointer(Generator):
         cues, origins, trail = follow(state, matches, bounds)
 
         written = state.written[..., None] + self.word_counts(tokens).cumsum(2)
-        wanted = encoding.wanted[:, None, None]
-        told = (wanted > 0).expand(shape)[..., None]
-        lengths = [_fading(written), _fading((wanted - written).clamp(min=0)) * told, told]
+        lengths = length_features(written, encoding.wanted)
         read = (origins.flatten(1, 2) @ memory).unflatten(1, shape[1:])
-        inputs = self._embed(tokens) + self.feed(
-            torch.cat([read, torch.cat(lengths, 3).to(read)], 3)
-        )
+        inputs = self._embed(tokens) + self.feed(torch.cat([read, lengths.to(read)], 3))
         states, hidden, cell = self.decoder(
             *(t.flatten(0, 1) for t in (inputs, state.hidden, state.cell))
         )
@@ -157,10 +166,4 @@ class CuePointer(Generator):
         return State(**vars(trail), hidden=hidden, cell=cell, written=written[..., -1]), output
 
     def _embed(self, ids: Tensor) -> Tensor:
-        vectors = nn.functional.embedding(self.known(ids), self.embedding)
-        return self.dropout(vectors.to(compute_dtype(vectors)) * vectors.shape[-1] ** 0.5)
-
-
-def _fading(counts: Tensor) -> Tensor:
-    """[...] to [..., scale]: features that tell small counts apart and large ones roughly."""
-    return (-counts[..., None] / torch.tensor(_SCALES, device=counts.device)).exp()
+        return self.dropout(embed_scaled(self.known(ids), self.embedding))

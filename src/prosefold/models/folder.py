@@ -5,18 +5,23 @@ from pathlib import Path
 from typing import Any, Literal
 
 import safetensors.torch
+import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
 from prosefold.batching.article_codec import ArticleCodec
 from prosefold.batching.codec import Codec
+from prosefold.batching.topic_codec import TopicCodec
 from prosefold.errors import UserError
 from prosefold.files import write_whole
 from prosefold.models.contract import Generator
 from prosefold.models.cue_pointer import CuePointer
 from prosefold.models.pointer_generator import PointerGenerator
+from prosefold.models.tegke import Tegke
+from prosefold.models.topic_writer import TopicWriter
 from prosefold.recipes.schema import (
-    ArticleSettings,
+    EssaySettings,
+    LeadSettings,
     ModelSettings,
     Recipe,
     SearchSettings,
@@ -26,7 +31,12 @@ from prosefold.recipes.schema import (
 
 FORMAT = 1
 CONFIG_FILE, _WEIGHTS_FILE = "config.json", "weights.safetensors"
-_GENERATORS: dict[str, Any] = {"pointer-generator": PointerGenerator, "cue-pointer": CuePointer}
+_GENERATORS: dict[str, Any] = {
+    "pointer-generator": PointerGenerator,
+    "cue-pointer": CuePointer,
+    "tegke": Tegke,
+    "topic-writer": TopicWriter,
+}
 
 
 class Config(Settings):
@@ -41,11 +51,19 @@ def build_generator(settings: ModelSettings, codec: Codec) -> Generator:
     return _GENERATORS[settings.kind](settings, codec)
 
 
+def stored_weights(config: Config, generator: Generator) -> dict[str, torch.Tensor]:
+    """A copy of the weights, in the precision that the recipe stores them in."""
+    dtype = getattr(torch, config.recipe.storage)
+    return {name: weight.to(dtype, copy=True) for name, weight in generator.state_dict().items()}
+
+
 def save_model(folder: Path, config: Config, generator: Generator | None) -> None:
     """The config goes last: a folder that has one is whole."""
     if generator is not None:
         generator.codec.save(folder)
-        write_whole(folder / _WEIGHTS_FILE, safetensors.torch.save(generator.state_dict()))
+        write_whole(
+            folder / _WEIGHTS_FILE, safetensors.torch.save(stored_weights(config, generator))
+        )
     write_whole(folder / CONFIG_FILE, config.model_dump_json(indent=2) + "\n")
 
 
@@ -56,9 +74,12 @@ def load_model(folder: Path) -> tuple[Config, Generator | None]:
             raise UserError(f"{folder} was saved by a newer prosefold; upgrade to open it")
         config = Config.model_validate(stored)
         settings = config.recipe.model
-        if not isinstance(settings, ArticleSettings):
+        if isinstance(settings, LeadSettings):
             return config, None
-        generator = build_generator(settings, ArticleCodec.load(settings, folder))
+        if isinstance(settings, EssaySettings):
+            generator = build_generator(settings, TopicCodec.load(settings, folder))
+        else:
+            generator = build_generator(settings, ArticleCodec.load(settings, folder))
         generator.load_state_dict(safetensors.torch.load((folder / _WEIGHTS_FILE).read_bytes()))
     except UserError:
         raise

@@ -5,6 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+SCALES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # a count n is shown as exp(-n / scale)
+LENGTH_FEATURES = 2 * len(SCALES) + 1
+
 
 def compute_dtype(like: Tensor) -> torch.dtype:
     """The type that matrix products run in: autocast's if it is on, else that of `like`."""
@@ -95,6 +98,40 @@ class BiLSTM(nn.Module):
         return torch.cat(hidden, 1), torch.cat(cells, 1)
 
 
+class BiGRU(nn.Module):
+    """As `BiLSTM`."""
+
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.from_input = nn.Linear(inputs, 2 * 3 * hidden)
+        bound = hidden**-0.5
+        self.state_weight = nn.Parameter(torch.empty(2, hidden, 3 * hidden).uniform_(-bound, bound))
+        self.state_bias = nn.Parameter(torch.zeros(2, 1, 3 * hidden))
+
+    def forward(self, inputs: Tensor, lengths: Tensor) -> Tensor:
+        """One loop takes a step in both directions."""
+        rightward, leftward = self.from_input(inputs).chunk(2, 2)
+        steps = torch.stack([rightward, mirrored(leftward, lengths)]).unbind(2)
+        states = [self.state_bias.new_zeros(2, len(inputs), self.state_weight.shape[1])]
+        for step in steps:
+            from_state = torch.baddbmm(self.state_bias, states[-1], self.state_weight)
+            states.append(gru_step(step, from_state, states[-1]))
+        rightward, leftward = torch.stack(states[1:], 2)
+        return torch.cat([rightward, mirrored(leftward, lengths)], 2)
+
+
+def gru_step(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
+    """The next `state` [..., hidden], from the two linear maps' results, each [..., 3 * hidden]."""
+    sizes = [2 * state.shape[-1], state.shape[-1]]
+    (gates, new), (state_gates, state_new) = (
+        from_input.split(sizes, -1),
+        from_state.split(sizes, -1),
+    )
+    reset, keep = (gates + state_gates).sigmoid().chunk(2, -1)
+    candidate = new.addcmul(reset, state_new).tanh()
+    return candidate.to(state).lerp(state, keep.to(state))
+
+
 def mirrored(sequences: Tensor, lengths: Tensor) -> Tensor:
     """Reverses the real part of each row of [batch, time, features], leaving padding at the end."""
     batch, time, _ = sequences.shape
@@ -128,3 +165,20 @@ class SequenceDropout(nn.Module):
         if not self.training:
             return x
         return x * nn.functional.dropout(torch.ones_like(x[..., :1, :]), self.rate)
+
+
+def embed_scaled(ids: Tensor, table: Tensor) -> Tensor:
+    """Rows of a table that also serves as an output layer, and so is small, at unit size."""
+    return nn.functional.embedding(ids, table).to(compute_dtype(table)) * table.shape[1] ** 0.5
+
+
+def fading(counts: Tensor) -> Tensor:
+    """[...] to [..., scale]: features that tell small counts apart and large ones roughly."""
+    return (-counts[..., None] / torch.tensor(SCALES, device=counts.device)).exp()
+
+
+def length_features(written: Tensor, wanted: Tensor) -> Tensor:
+    """[batch, paths, steps, LENGTH_FEATURES]: the words `written`, and those left of `wanted`."""
+    wanted = wanted[:, None, None].expand_as(written)
+    told = (wanted > 0)[..., None]
+    return torch.cat([fading(written), fading((wanted - written).clamp(min=0)) * told, told], 3)

@@ -1,6 +1,8 @@
 """The pointer-generator with coverage of See et al. 2017, which the GAN paper also trains."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -8,9 +10,9 @@ from torch import Tensor, nn
 from prosefold.batching.batch import Batch
 from prosefold.batching.codec import Codec
 from prosefold.models.contract import Encoding, Generator, Rows, Scores, shifted
-from prosefold.models.copying import CopyOutput
 from prosefold.models.distribution import Distribution
 from prosefold.models.layers import LSTM, BiLSTM
+from prosefold.models.outputs import CopyOutput
 from prosefold.recipes.schema import PointerGeneratorSettings
 from prosefold.text.vocabulary import PAD
 
@@ -37,8 +39,7 @@ class PointerGenerator(Generator):
     def __init__(self, settings: PointerGeneratorSettings, codec: Codec) -> None:
         super().__init__(codec)
         embedding, hidden = settings.embedding, settings.hidden
-        self.embedding = nn.Embedding(self.size, embedding)
-        nn.init.normal_(self.embedding.weight, std=0.3)
+        self.embedding = nn.Parameter(0.3 * torch.randn(self.size, embedding))
         self.encoder = BiLSTM(embedding, hidden)
         self.first_hidden = nn.Linear(2 * hidden, hidden)
         self.first_cell = nn.Linear(2 * hidden, hidden)
@@ -54,9 +55,11 @@ class PointerGenerator(Generator):
         self.features = nn.Linear(3 * hidden, hidden)
         self.output = nn.Linear(hidden, self.size)
 
-    def encode(self, batch: Batch) -> ArticleEncoding:
+    def encode(
+        self, batch: Batch, teacher: bool = False, seeds: Sequence[int] | None = None
+    ) -> ArticleEncoding:
         lengths = (batch.source != PAD).sum(1)
-        words = self.embedding(self.known(batch.source))
+        words = self._embed(batch.source)
         memory = self.encoder(words, lengths)
         hidden, cell = self.encoder.last_states(words, memory, lengths)
         first = self.first_hidden(hidden).relu(), self.first_cell(cell).relu()
@@ -71,21 +74,22 @@ class PointerGenerator(Generator):
 
     def score(self, encoding: ArticleEncoding, targets: Tensor) -> Scores:
         states, inputs, attentions = [self.start(encoding, targets.shape[1])], [], []
-        for word in self.embedding(self.known(shifted(targets))).unbind(2):
+        for word in self._embed(shifted(targets)).unbind(2):
             state, fed, attention = self._advance(encoding, states[-1], word)
             states.append(state)
             inputs.append(fed)
             attentions.append(attention)
         output = self._output(states[1:], inputs, attentions)
-        log_probs = output.log_probs(self.output.weight, self.output.bias, encoding.source, targets)
+        onto = self.output.weight, self.output.bias, encoding.source
+        log_probs = output.log_probs(*onto, targets)
         coverage = torch.stack([state.coverage for state in states[:-1]], 2)
         repeated = output.attention.minimum(coverage).sum(3)[targets != PAD]
-        return Scores(log_probs, {"coverage": repeated.mean()})
+        return Scores(log_probs, partial(output.soft_words, *onto), {"coverage": repeated.mean()})
 
     def step(
         self, encoding: ArticleEncoding, state: State, tokens: Tensor
     ) -> tuple[State, Distribution, Tensor]:
-        state, fed, attention = self._advance(encoding, state, self.embedding(self.known(tokens)))
+        state, fed, attention = self._advance(encoding, state, self._embed(tokens))
         output = self._output([state], [fed], [attention])
         distribution = output.distribution(self.output.weight, self.output.bias, encoding.source)
         return state, distribution, attention
@@ -113,3 +117,6 @@ class PointerGenerator(Generator):
         gate = self.gate(torch.cat([context, cell, hidden, torch.stack(inputs, 2)], 3))[..., 0]
         features = self.features(torch.cat([hidden, context], 3))
         return CopyOutput(features, gate, torch.stack(attentions, 2))
+
+    def _embed(self, ids: Tensor) -> Tensor:
+        return nn.functional.embedding(self.known(ids), self.embedding)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from prosefold.models.contract import Encoding, Generator
+from prosefold.models.contract import Encoding, Generator, Scores
 from prosefold.recipes.schema import Stage
 from prosefold.text.vocabulary import PAD
 
@@ -26,5 +26,8 @@ def likelihood_loss(generator: Generator, encoding: Encoding, target: Tensor, st
         encoding = replace(encoding, wanted=generator.word_counts(target).sum(1) * told)
     scores = generator.score(encoding, target[:, None])
     likelihood = -scores.log_probs.sum() / (target != PAD).sum()
-    total = likelihood + sum(weight * scores.losses[name] for name, weight in stage.losses.items())
-    return Loss(total, {"loss": likelihood, **scores.losses})
+    return Loss(likelihood + extra_loss(scores, stage), {"loss": likelihood, **scores.losses})
+
+
+def extra_loss(scores: Scores, stage: Stage) -> Tensor | int:
+    return sum(weight * scores.losses[name] for name, weight in stage.losses.items())

@@ -14,13 +14,11 @@ from prosefold.search.strategies import Sampling
 from prosefold.text.vocabulary import PAD
 
 
-def draw_samples(
-    generator: Generator, encoding: Encoding, count: int, most: int, temperature: float = 1
-) -> Tensor:
+def draw_samples(generator: Generator, encoding: Encoding, count: int, most: int) -> Tensor:
     """[batch, count, time] texts from the generator's own distribution."""
     seeds = torch.randint(1 << 62, (len(encoding.source),)).tolist()
     limits = Limits.of(generator, encoding, 1, most)
-    found = search(generator, encoding, Sampling(seeds, count, temperature), limits)
+    found = search(generator, encoding, Sampling(seeds, count), limits)
     texts = pad([hypothesis.tokens for row in found for hypothesis in row])
     return texts.view(len(found), count, -1).to(generator.device)
 

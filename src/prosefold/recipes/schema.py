@@ -59,9 +59,31 @@ class CuePointerSettings(ArticleSettings):
     word_dropout: float = Field(default=0.05, ge=0, lt=1)
 
 
+class EssaySettings(Settings):
+    kind: Literal["tegke", "topic-writer"]
+    vocabulary: int = Field(default=8000, gt=4)
+    target_tokens: Count = 160
+    embedding: Count = 128
+    hidden: Count = 128  # of each encoder, in each direction
+    latent: Count = 128  # the decoder has 2 * hidden + latent
+    latents: bool = True
+    least_log_variance: float = -2
+    hops: Whole = 5  # 0 leaves the graph out
+    per_hop: Count = 40
+    graph_layers: Count = 2
+    tied: bool = True
+    dropout: float = Field(default=0.3, ge=0, lt=1)
+    redraws: Whole = 0
+
+    @property
+    def copies(self) -> bool:
+        return self.kind == "topic-writer"
+
+
 class SearchSettings(Settings):
     beam: int = Field(default=4, gt=0, le=64)
     temperature: Weight = 0  # above 0, sample instead
+    candidates: int = Field(default=1, gt=0, le=256)  # samples to choose one essay from
     block_ngrams: Whole = 3
     min_tokens: Whole = 0
     max_tokens: Count = 120
@@ -114,7 +136,6 @@ class PolicyStage(Stage):
     objective: Literal["policy-gradient"]
     beta: Fraction = 0.9
     samples: Count = 1
-    temperature: Positive = 1
     baseline: bool = False
     rewards: dict[RewardName, float]
 
@@ -125,8 +146,15 @@ class PolicyStage(Stage):
         return self
 
 
-ModelSettings = LeadSettings | PointerGeneratorSettings | CuePointerSettings
-AnyStage = LikelihoodStage | DiscriminatorStage | PolicyStage
+class WassersteinStage(Stage):
+    objective: Literal["wasserstein"]
+    beta: Weight = 10
+    penalty: Weight = 10
+    critic_steps: Count = 5
+
+
+ModelSettings = LeadSettings | PointerGeneratorSettings | CuePointerSettings | EssaySettings
+AnyStage = LikelihoodStage | DiscriminatorStage | PolicyStage | WassersteinStage
 
 
 class Recipe(Settings):
@@ -138,11 +166,18 @@ class Recipe(Settings):
     stages: dict[StageName, Annotated[AnyStage, Field(discriminator="objective")]] = {}
     validation_size: Count = 500
     precision: Literal["auto", "float32"] = "auto"
+    storage: Literal["float32", "float16"] = "float32"
+
+    @property
+    def writes_essays(self) -> bool:
+        return isinstance(self.model, EssaySettings)
 
     @model_validator(mode="after")
     def _check_critic(self) -> Self:
         for name, stage in self.stages.items():
             rewarded = isinstance(stage, PolicyStage) and stage.rewards.get("discriminator")
-            if (rewarded or isinstance(stage, DiscriminatorStage)) and self.critic is None:
+            if (
+                rewarded or isinstance(stage, DiscriminatorStage | WassersteinStage)
+            ) and self.critic is None:
                 raise ValueError(f"the stage {name} needs a [critic] table")
         return self

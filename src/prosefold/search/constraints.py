@@ -17,6 +17,7 @@ class Limits(Rows):
     least: Tensor  # [batch] the end mark is banned until a text is this long
     most: Tensor  # [batch] a text is cut rather than grow longer
     allowed: Tensor  # [batch, vocabulary] 1 or 0
+    required: Tensor  # [batch, any] ids that a text must hold before it ends, or PAD
 
     @classmethod
     def of(
@@ -35,7 +36,7 @@ class Limits(Rows):
             allowed.scatter_(1, generator.known(source), 1.0)
         allowed[:, :END] = 0
         zeros = torch.zeros_like(encoding.wanted)
-        return cls(zeros + least, zeros + most, allowed)
+        return cls(zeros + least, zeros + most, allowed, source[:, :0])
 
     def apply(
         self, distribution: Distribution, tokens: Tensor, lengths: Tensor, ngram: int
@@ -44,8 +45,10 @@ class Limits(Rows):
         distribution.keep(self.allowed)
         if 0 < ngram <= tokens.shape[2]:
             distribution.ban(_repeats(tokens, ngram))
+        required = self.required[:, None]
+        held = (tokens[..., None] == required[:, :, None]).any(2) | (required == PAD)
         end = distribution.probs[..., END]
-        end.copy_((end * (lengths >= self.least[:, None])).clamp(min=_FLOOR))
+        end.copy_((end * ((lengths >= self.least[:, None]) & held.all(2))).clamp(min=_FLOOR))
 
 
 def _repeats(tokens: Tensor, ngram: int) -> Tensor:

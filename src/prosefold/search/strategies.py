@@ -73,5 +73,5 @@ class Sampling(Greedy):
 
 def strategy_for(settings: SearchSettings, seeds: Sequence[int]) -> Strategy:
     if settings.temperature:
-        return Sampling(seeds, temperature=settings.temperature)
+        return Sampling(seeds, settings.candidates, settings.temperature)
     return Beam(settings.beam) if settings.beam > 1 else Greedy()

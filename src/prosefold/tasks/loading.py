@@ -10,6 +10,7 @@ from prosefold.models.folder import CONFIG_FILE, Config, load_model
 from prosefold.recipes import load_recipe
 from prosefold.tasks.model import Model
 from prosefold.tasks.summarizer import Summarizer
+from prosefold.tasks.writer import Writer
 
 _BUNDLED = Path(__file__).parent.parent / "bundled"
 
@@ -33,4 +34,5 @@ def open_model(name: str | Path, device: torch.device) -> Model:
 
 
 def model_of(config: Config, generator: Generator | None) -> Model:
-    return Summarizer(config, generator)
+    task = Writer if config.recipe.writes_essays else Summarizer
+    return task(config, generator)

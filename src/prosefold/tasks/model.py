@@ -4,12 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
 from prosefold.corpus.example import Example
+from prosefold.errors import UserError
 from prosefold.models.contract import Generator
 from prosefold.models.folder import Config, save_model
+from prosefold.recipes.schema import SearchSettings
+from prosefold.text.words import split_words
+
+MOST_WORDS = 1000  # that a user may ask for
 
 
 class Model(ABC):
+    # Quantiles of the references' lengths: training validates with the first, and then tries all.
+    least_lengths: tuple[float, ...]
+
     def __init__(self, config: Config, generator: Generator | None) -> None:
         self.config, self.generator = config, generator
 
@@ -33,9 +43,45 @@ class Model(ABC):
     def validate(self, examples: Sequence[Example]) -> dict[str, float]:
         """Figures for the log. The higher `score` is, the better the model."""
 
-    @abstractmethod
-    def tune(self, examples: Sequence[Example]) -> dict[str, float]:
-        """After training: keeps the search settings that validate best, and gives their figures."""
+    def tune(self, examples: Sequence[Example], best: dict[str, float]) -> dict[str, float]:
+        """After training: keeps the search settings that validate best, and gives their figures.
+
+        `best` are the figures under the present settings.
+        """
+        search = self.config.search
+        trials = {search.min_tokens: best}
+        if search.fit_lengths:
+            lengths = np.quantile(target_lengths(examples), self.least_lengths[1:])
+            lengths = lengths.clip(self.config.recipe.search.min_tokens, search.max_tokens)
+            for least in set(lengths.astype(int).tolist()) - {search.min_tokens}:
+                self._change_search(min_tokens=least)
+                trials[least] = self.validate(examples)
+        chosen = max(sorted(trials), key=lambda least: trials[least]["score"])
+        self._change_search(min_tokens=chosen)
+        return trials[chosen]
+
+    def _search(self, beam: int | None, temperature: float | None) -> SearchSettings:
+        """The model's settings, with the user's choices. To ask for a beam is not to sample."""
+        if beam is not None and temperature is None:
+            temperature = 0
+        return self.config.search.changed(beam=beam, temperature=temperature)
+
+    def _fit_lengths(self, lengths: Sequence[int]) -> None:
+        """Sets the search's limits from the references' `lengths`."""
+        if (search := self.config.recipe.search).fit_lengths:
+            most = min(search.max_tokens, int(1.25 * np.quantile(lengths, 0.99)) + 2)
+            least = max(search.min_tokens, int(np.quantile(lengths, self.least_lengths[0])))
+            self._change_search(min_tokens=min(least, most), max_tokens=most)
 
     def _change_search(self, **changes: object) -> None:
         self.config = self.config.changed(search=self.config.search.changed(**changes))
+
+
+def check_words(words: int | None) -> None:
+    if words is not None and not 1 <= words <= MOST_WORDS:
+        raise UserError(f"words must be from 1 to {MOST_WORDS}, not {words}")
+
+
+def target_lengths(examples: Sequence[Example]) -> list[int]:
+    """In tokens, of a sample of shuffled examples."""
+    return [len(split_words(example.target)) for example in examples[:2000]]

@@ -14,17 +14,15 @@ from prosefold.errors import UserError
 from prosefold.metrics.copying import ngrams
 from prosefold.metrics.rouge import Rouge
 from prosefold.recipes.schema import LeadSettings
-from prosefold.tasks.model import Model
+from prosefold.tasks.model import Model, check_words, target_lengths
 from prosefold.tasks.summary import Summary, quote_sentences
 from prosefold.tasks.summary_decoding import Request, decode_summaries
 from prosefold.text.sentences import split_sentences
 from prosefold.text.words import Words, is_word, split_words
 
 MOST_CHARACTERS = 5_000_000  # of one article: several long books
-MOST_WORDS = 1000  # of one summary
 _BATCH = 32
 _COMMON = 2000  # words
-_LENGTH_QUANTILES = (0.0, 0.3, 0.5, 0.65)  # of the references: the least lengths that are tried
 _FOREIGN = (
     "this text is not in the language that the model was trained on, so the summary only quotes"
     " whole sentences; train a model on text like it"
@@ -32,6 +30,8 @@ _FOREIGN = (
 
 
 class Summarizer(Model):
+    least_lengths = (0.3, 0.0, 0.5, 0.65)
+
     @overload
     def summarize(  # type: ignore[overload-overlap]
         self, text: str, *, words: int | None = None, beam: int | None = None,
@@ -72,11 +72,8 @@ class Summarizer(Model):
         seed: int = 0,
     ) -> Iterator[Summary]:
         """As `summarize`, but yields the summaries in order as they are made."""
-        if words is not None and not 1 <= words <= MOST_WORDS:
-            raise UserError(f"words must be from 1 to {MOST_WORDS}, not {words}")
-        request = Request(
-            self.config.search.changed(beam=beam, temperature=temperature), words, seed
-        )
+        check_words(words)
+        request = Request(self._search(beam, temperature), words, seed)
         remaining = iter(texts)
         while chunk := list(islice(remaining, _BATCH)):
             yield from self._summarize_batch(chunk, request)
@@ -123,16 +120,13 @@ class Summarizer(Model):
 
     def fit_to(self, examples: Sequence[Example]) -> None:
         sources = [split_words(example.source).keys for example in examples[:500]]
-        targets = _target_lengths(examples)
+        targets = target_lengths(examples)
         shortest = min(np.quantile(list(map(len, sources)), 0.05), np.median(targets)) // 2
         if self.config.common_share and np.mean(list(map(self._is_foreign, sources))) > 0.5:
             raise UserError("the model does not know this data's language; train without --from")
         common = np.median([self._common_share(keys) for keys in sources])
         self.config = self.config.changed(shortest_source=int(shortest), common_share=float(common))
-        if (search := self.config.recipe.search).fit_lengths:
-            most = min(search.max_tokens, int(1.25 * np.quantile(targets, 0.99)) + 2)
-            least = min(most, max(search.min_tokens, int(np.quantile(targets, 0.3))))
-            self._change_search(min_tokens=least, max_tokens=most)
+        self._fit_lengths(targets)
 
     def validate(self, examples: Sequence[Example]) -> dict[str, float]:
         outputs = [str(summary) for summary in self.stream(e.source for e in examples)]
@@ -149,21 +143,6 @@ class Summarizer(Model):
             "distinct": 100 * len(set(outputs)) / len(outputs),
             "score": float(means.mean()),
         }
-
-    def tune(self, examples: Sequence[Example]) -> dict[str, float]:
-        search = self.config.search
-        choices = {search.min_tokens}
-        if search.fit_lengths and self.generator is not None:
-            lengths = np.quantile(_target_lengths(examples), _LENGTH_QUANTILES)
-            floor = self.config.recipe.search.min_tokens
-            choices = set(lengths.clip(floor, search.max_tokens).astype(int).tolist())
-        trials = {}
-        for least in sorted(choices):
-            self._change_search(min_tokens=least)
-            trials[least] = self.validate(examples)
-        best = max(trials, key=lambda least: trials[least]["score"])
-        self._change_search(min_tokens=best)
-        return trials[best]
 
     def _is_foreign(self, keys: list[str]) -> bool:
         """Any text is full of its language's commonest words, whatever its subject."""
@@ -202,7 +181,3 @@ def _within(article: Words, sentences: list[range], words: int | None) -> list[r
         kept.append(sentence)
         words -= len(counted)
     return kept
-
-
-def _target_lengths(examples: Sequence[Example]) -> list[int]:
-    return [len(split_words(example.target)) for example in examples[:2000]]

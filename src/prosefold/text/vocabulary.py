@@ -1,7 +1,7 @@
 """The words that a model knows, each with its usual spelling."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 
 from prosefold.text.sentences import split_sentences
 from prosefold.text.words import Words, key_of
@@ -25,20 +25,20 @@ class Vocabulary:
         return self.spellings[self.ids[key]] if key in self.ids else key
 
     @classmethod
-    def count(cls, pairs: Iterable[tuple[Words, Words]], size: int) -> "Vocabulary":
-        """The words that stand in the most (source, target) pairs.
+    def count(cls, rows: Iterable[tuple[Set[str], Set[str], Words]], size: int) -> "Vocabulary":
+        """The words of the most rows. A row has the keys that can be copied in it, the keys that
+        must be written in it, and a text that shows how words are spelled.
 
-        A word of a single pair is left out if it can be copied there. So even a small corpus has
+        A word of a single row is left out if it can be copied there. So even a small corpus has
         unknown words, and teaches the model to copy them.
         """
         counts: Counter[str] = Counter()
         needed: set[str] = set()
         forms: Counter[str] = Counter()
-        for source, target in pairs:
-            in_source, in_target = set(source.keys), set(target.keys)
-            counts.update(in_source | in_target)
-            needed |= in_target - in_source
-            forms.update(_inner_spellings(source))
+        for copyable, written, text in rows:
+            counts.update(copyable | written)
+            needed |= written - copyable
+            forms.update(_inner_spellings(text))
         usual = {key_of(form): form for form, _ in reversed(forms.most_common())}
         kept = [
             key for key, n in counts.items() if (n > 1 or key in needed) and key not in SPECIALS

@@ -4,6 +4,7 @@ A word's *key* is the form that models see: lower case, with quotes and dashes w
 Raw text and text that is already tokenised ("did n't", "john 's") give the same keys.
 """
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
@@ -39,7 +40,7 @@ _PIECE = regex.compile(
     regex.VERBOSE | regex.V1,
 )
 _HAN = regex.compile(r"\p{Han}")
-_SPACED_HAN = regex.compile(r"\p{Han} (?=\p{Han})")
+_JOINED_STOP = regex.compile(r"\p{Han}[，。！？]")
 _WORD = regex.compile(rf"(?!{_CLITIC}$).*?[\p{{L}}\p{{N}}]")
 _ONE_WAY = {
     **dict.fromkeys(["``", "''", "“", "”", "„", "«", "»"], '"'),
@@ -79,9 +80,13 @@ class Words:
 
 
 def split_words(text: str) -> Words:
-    pieces = _PIECE.findall(text.rstrip())
-    if has_chinese(text) and not _is_already_split(text):
-        pieces = [part for piece in pieces for part in _cut_chinese(piece)]
+    """Chinese that is already split into words keeps its splits."""
+    if not has_chinese(text):
+        pieces = _PIECE.findall(text.rstrip())
+    elif is_split_chinese(text):
+        pieces = re.findall(r"\s*\S+", text.rstrip())
+    else:
+        pieces = [part for piece in _PIECE.findall(text.rstrip()) for part in _cut_chinese(piece)]
     ends = np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()
     return Words(text, list(map(key_of, pieces)), ends)
 
@@ -102,9 +107,13 @@ def has_chinese(text: str) -> bool:
     return not text.isascii() and _HAN.search(text) is not None
 
 
-def _is_already_split(text: str) -> bool:
+def is_split_chinese(text: str) -> bool:
     """Chinese words average under two characters, so split text is full of spaces."""
-    return 5 * len(_SPACED_HAN.findall(text)) >= len(_HAN.findall(text))
+    characters = len(_HAN.findall(text))
+    mostly_chinese = 4 * characters > len(text)
+    return mostly_chinese and 6 * text.count(" ") >= characters > 20 * len(
+        _JOINED_STOP.findall(text)
+    )
 
 
 def _cut_chinese(piece: str) -> list[str]:

@@ -14,7 +14,7 @@ from prosefold.batching.batch import Batch
 from prosefold.corpus.example import Example
 from prosefold.models.contract import Generator
 from prosefold.models.critic import Critic
-from prosefold.objectives.likelihood import Loss, likelihood_loss
+from prosefold.objectives.likelihood import Loss, extra_loss, likelihood_loss
 from prosefold.objectives.policy_gradient import (
     advantages,
     discriminator_loss,
@@ -22,7 +22,9 @@ from prosefold.objectives.policy_gradient import (
     policy_loss,
 )
 from prosefold.objectives.rewards import Rewards
-from prosefold.recipes.schema import DiscriminatorStage, PolicyStage, Stage
+from prosefold.objectives.wasserstein import adversarial_loss, critic_loss
+from prosefold.recipes.schema import DiscriminatorStage, PolicyStage, Stage, WassersteinStage
+from prosefold.text.vocabulary import PAD
 
 Updates = Iterator[tuple[Literal["generator", "critic"], Loss]]
 
@@ -43,6 +45,8 @@ def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cy
         references = [example.target for example in examples]
         rewards = Rewards(stage.rewards, players.generator.codec, players.critic, references)
         return partial(_policy_gradient, stage, players, rewards)
+    if isinstance(stage, WassersteinStage):
+        return partial(_wasserstein, stage, players)
     if isinstance(stage, DiscriminatorStage):
         return partial(_discriminator, players)
     return partial(_likelihood, stage, players.generator)
@@ -58,7 +62,8 @@ def judge_samples(players: Players, batch: Batch) -> Loss:
 
 
 def _likelihood(stage: Stage, generator: Generator, batch: Batch) -> Updates:
-    yield "generator", likelihood_loss(generator, generator.encode(batch), batch.target, stage)
+    encoding = generator.encode(batch, teacher=True)
+    yield "generator", likelihood_loss(generator, encoding, batch.target, stage)
 
 
 def _discriminator(players: Players, batch: Batch) -> Updates:
@@ -71,7 +76,7 @@ def _policy_gradient(
     """J = β·J_pg + (1 − β)·J_ml, after a step of the discriminator if it gives a reward."""
     generator = players.generator
     encoding = generator.encode(batch)
-    samples = draw_samples(generator, encoding, stage.samples, players.longest, stage.temperature)
+    samples = draw_samples(generator, encoding, stage.samples, players.longest)
     if players.critic is not None and "discriminator" in reward.weights:
         yield "critic", discriminator_loss(players.critic, batch.target, samples[:, 0])
     rewards, figures = reward(batch, samples)
@@ -80,3 +85,18 @@ def _policy_gradient(
     likelihood = likelihood_loss(generator, encoding, batch.target, stage)
     total = stage.beta * policy + (1 - stage.beta) * likelihood.total
     yield "generator", Loss(total, likelihood.figures | figures)
+
+
+def _wasserstein(stage: WassersteinStage, players: Players, batch: Batch) -> Updates:
+    """The critic's steps, then L_adv = −D(x, y_θ) − β·log P(y), and the transfer loss."""
+    generator, critic, topics, essay = players.generator, players.critic, batch.source, batch.target
+    assert critic is not None
+    scores = generator.score(generator.encode(batch, teacher=True), essay[:, None])
+    soft = scores.soft_words()[:, 0]
+    for _ in range(stage.critic_steps):
+        mix = torch.rand(len(essay), device=essay.device)
+        yield "critic", critic_loss(critic, topics, essay, soft.detach(), mix, stage.penalty)
+    summed = -scores.log_probs.sum()
+    total = adversarial_loss(critic, topics, essay, soft) + stage.beta * summed / len(essay)
+    figures = {"loss": summed / (essay != PAD).sum(), **scores.losses}
+    yield "generator", Loss(total + extra_loss(scores, stage), figures)

@@ -17,8 +17,9 @@ from prosefold.corpus.example import Example
 from prosefold.devices import mixed_precision
 from prosefold.errors import UserError
 from prosefold.models.critic import Critic
+from prosefold.models.folder import stored_weights
 from prosefold.objectives.likelihood import Loss
-from prosefold.recipes.schema import LikelihoodStage, Stage
+from prosefold.recipes.schema import DiscriminatorStage, PolicyStage, Stage
 from prosefold.tasks.model import Model
 from prosefold.training import checkpoint
 from prosefold.training.budget import Allowance, Budget, rate_factor
@@ -28,6 +29,7 @@ from prosefold.training.run_folder import RunFolder
 
 SAVE_SECONDS = 30
 _LOG_STEPS = 20
+_GLANCE = 32  # rows
 _MOST_BAD_STEPS = 20  # in a row
 
 
@@ -61,20 +63,23 @@ class Trainer:
         self.best_weights: checkpoint.Tensors = {}
         self._bad_steps = 0
 
-    def train(self) -> dict[str, float]:
+    def train(self, untrained: bool) -> None:
         """Runs or resumes all the stages. Leaves the best weights in the model, and tunes it."""
         stored = self._resume()
         if not self.best_weights:
-            self._validate("start", with_critic=False)
+            # A glance shows that random weights write nothing, and the steps can start at once.
+            self._validate("start", self.validation[: _GLANCE if untrained else None])
+            if untrained:
+                self.position.best = {}
+                self.position.validation_seconds *= max(1, len(self.validation) / _GLANCE / 4)
         for name in list(self.stages)[self.position.stage :]:
             self._run_stage(name, stored)
             stored = {}
         self.generator.load_state_dict(self.best_weights)
         with self._precision():
-            figures = self.model.tune(self.validation)
+            figures = self.model.tune(self.validation, self.position.best)
         self.display.say(f"kept the weights from {self.position.best_at}: {describe(figures)}")
         self._log("final", self.position.best_at, figures)
-        return figures
 
     def _run_stage(self, name: str, stored: dict[str, checkpoint.Tensors]) -> None:
         stage, at = self.stages[name], self.position
@@ -101,7 +106,11 @@ class Trainer:
                 recent.clear()
             if int(used * stage.checks) > at.checks:
                 at.checks = int(used * stage.checks)
-                self._validate(name, with_critic=not isinstance(stage, LikelihoodStage))
+                self._validate(
+                    name,
+                    self.validation,
+                    with_critic=isinstance(stage, DiscriminatorStage | PolicyStage),
+                )
             if time.monotonic() - saved > SAVE_SECONDS:
                 self._save()
                 saved = time.monotonic()
@@ -145,7 +154,11 @@ class Trainer:
 
     def _new_optimizers(self, stage: Stage) -> dict[str, Optimizer]:
         named = self.generator.named_parameters()
-        trained = [parameter for name, parameter in named if not name.startswith(stage.frozen)]
+        groups: dict[bool, list[nn.Parameter]] = defaultdict(list)
+        for name, parameter in named:
+            if not name.startswith(stage.frozen):
+                groups[name.startswith(self.generator.clipped_apart)].append(parameter)
+        trained = [{"params": parameters} for parameters in groups.values()]
         rate, decay = stage.learning_rate, stage.weight_decay
         optimizers: dict[str, Optimizer] = {
             "generator": torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)
@@ -168,21 +181,21 @@ class Trainer:
         steps = self.budget.steps_for(stage, stages, self.data.steps_per_epoch(stage.batch))
         return Allowance(steps, at.allowed_seconds)
 
-    def _validate(self, name: str, with_critic: bool) -> None:
+    def _validate(self, name: str, rows: Sequence[Example], with_critic: bool = False) -> None:
         at, began = self.position, time.monotonic()
         self.generator.eval()
         self._reseed()
         with self._precision(), torch.no_grad():
-            figures = self.model.validate(self.validation)
+            figures = self.model.validate(rows)
             if with_critic and self.players.critic:
-                items = [self.generator.codec.encode(example) for example in self.validation[:64]]
+                items = [self.generator.codec.encode(example) for example in rows[:64]]
                 judged = judge_samples(self.players, Batch.of(items, self.generator.device))
                 figures |= {figure: value.item() for figure, value in judged.figures.items()}
         at.validation_seconds = time.monotonic() - began
         where = f"{name}, step {at.step}" if at.step else name
         if figures["score"] >= at.best.get("score", -math.inf):
             at.best, at.best_at = figures, where
-            self.best_weights = {k: v.clone() for k, v in self.generator.state_dict().items()}
+            self.best_weights = stored_weights(self.model.config, self.generator)
         self.display.say(f"validation at {where}: {describe(figures)}")
         self._log("validation", name, figures)
 

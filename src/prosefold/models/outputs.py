@@ -1,4 +1,4 @@
-"""The output of a pointer-generator: P(w) = g · P_vocabulary(w) + (1 − g) · Σ attention on w."""
+"""From a decoder's features to probabilities of words, with or without copying."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,39 +9,69 @@ from torch.nn.functional import linear, logsigmoid
 
 from prosefold.models.distribution import BLOCK, Distribution
 from prosefold.models.layers import compute_dtype
-from prosefold.text.vocabulary import PAD
+from prosefold.text.vocabulary import PAD, UNKNOWN
 
 _TINY = 1e-30
 
 
 @dataclass(frozen=True)
-class CopyOutput:
-    """What a decoder gives at some steps. Leading axes are [batch, paths, steps]."""
+class Output:
+    """What a decoder gives at some steps. Leading axes are [batch, paths, steps].
 
-    features: Tensor  # [..., features], to be projected onto the vocabulary
-    gate: Tensor  # [...] the logit of g
-    attention: Tensor  # [..., source]
+    Each method takes the `weight` [vocabulary, features] and `bias` of the last layer, and the
+    `source` ids [batch, source].
+    """
+
+    features: Tensor  # [..., features]
 
     def log_probs(self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor) -> Tensor:
-        """log P(targets), 0 at padding. The mixed distribution is never built."""
+        """log P(targets), 0 at padding. Only real tokens are projected."""
         real = targets != PAD
         known = real & (targets < len(weight))
         dtype = compute_dtype(weight)
         picked = _PickedLogSoftmax.apply(
             self.features[known].to(dtype), weight.to(dtype), bias.to(dtype), targets[known]
         )
-        generated = bias.new_full(targets.shape, -1e4).masked_scatter(known, picked.to(bias.dtype))
+        return (-1e4 * real.to(bias.dtype)).masked_scatter(known, picked.to(bias.dtype))
+
+    def soft_words(self, weight: Tensor, bias: Tensor, source: Tensor) -> Tensor:
+        """[..., vocabulary] probabilities."""
+        return linear(self.features, weight, bias).softmax(3)
+
+    def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
+        """The distribution at the only step."""
+        return Distribution(self.soft_words(weight, bias, source)[:, :, 0].to(bias.dtype))
+
+
+@dataclass(frozen=True)
+class CopyOutput(Output):
+    """P(w) = g · P_vocabulary(w) + (1 − g) · Σ attention on w."""
+
+    gate: Tensor  # [...] the logit of g
+    attention: Tensor  # [..., source]
+
+    def log_probs(self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor) -> Tensor:
+        """The mixed distribution is never built."""
+        real, generated = targets != PAD, super().log_probs(weight, bias, source, targets)
         on_target = source[:, None, None] == targets[..., None]
         copied = (self.attention * on_target).sum(3).to(bias.dtype).clamp(min=_TINY).log()
         gate = self.gate.to(bias.dtype)
         return torch.logaddexp(logsigmoid(gate) + generated, logsigmoid(-gate) + copied) * real
 
+    def soft_words(self, weight: Tensor, bias: Tensor, source: Tensor) -> Tensor:
+        """Copied words that the vocabulary lacks count as UNKNOWN."""
+        gate = self.gate.sigmoid()[..., None]
+        probs = gate * super().soft_words(weight, bias, source)
+        ids = source.masked_fill(source >= len(weight), UNKNOWN)[:, None, None]
+        return probs.scatter_add(
+            3, ids.expand_as(self.attention), ((1 - gate) * self.attention).to(probs)
+        )
+
     def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
-        """The whole distribution at the only step."""
         size, gate = len(weight), self.gate.to(bias.dtype)
         width = -(-(size + source.shape[1]) // BLOCK) * BLOCK
         probs = gate.new_empty(*gate.shape[:2], width)
-        vocabulary = linear(self.features[:, :, 0], weight, bias).softmax(2)
+        vocabulary = super().soft_words(weight, bias, source)[:, :, 0]
         probs[..., :size].copy_(vocabulary).mul_(gate.sigmoid())
         probs[..., size:] = 0
         copied = (-gate).sigmoid() * self.attention[:, :, 0]
@@ -64,5 +94,5 @@ class _PickedLogSoftmax(torch.autograd.Function):
     def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         x, weight, errors = context.saved_tensors
         scale = -slope.to(x.dtype)[:, None]
-        weight_and_bias = (torch.cat([x * scale, scale], 1).T @ errors).T
-        return (errors @ weight) * scale, weight_and_bias[:, :-1], weight_and_bias[:, -1], None
+        both = torch.cat([x * scale, scale], 1).T @ errors  # for the weight, then for the bias
+        return (errors @ weight) * scale, both[:-1].T.contiguous(), both[-1], None

@@ -1,0 +1,1 @@
+"""Knowledge graphs: reading, storing and deriving them, and the subgraph around some topics."""

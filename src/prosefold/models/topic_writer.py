@@ -1,0 +1,62 @@
+"""Our writer: TEGKE that can copy a topic, and is told at each step which are still to come."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from prosefold.batching.topic_codec import TopicCodec
+from prosefold.models.layers import LENGTH_FEATURES, SCALES, fading, length_features
+from prosefold.models.outputs import CopyOutput
+from prosefold.models.tegke import Attention, State, Tegke, TopicEncoding
+from prosefold.recipes.schema import EssaySettings
+from prosefold.text.vocabulary import PAD
+
+
+@dataclass(frozen=True)
+class WriterState(State):
+    pending: Tensor  # [batch, paths, topic]
+    written: Tensor  # [batch, paths] words so far
+
+
+class TopicWriter(Tegke):
+    def __init__(self, settings: EssaySettings, codec: TopicCodec) -> None:
+        guide, topic = settings.embedding, 2 * settings.hidden + settings.embedding
+        super().__init__(settings, codec, guide)
+        self.guide = nn.Linear(3 * topic + len(SCALES) + LENGTH_FEATURES, guide)
+        self.pointer = nn.Linear(self.width + guide, topic + 3)
+
+    def start(self, encoding: TopicEncoding, paths: int) -> WriterState:
+        pending = encoding.pending[:, None].expand(-1, paths, -1)
+        written = encoding.source.new_zeros(len(pending), paths)
+        return WriterState(super().start(encoding, paths).hidden, pending, written)
+
+    def _advance(
+        self, encoding: TopicEncoding, state: State, tokens: Tensor
+    ) -> tuple[WriterState, CopyOutput, Attention]:
+        assert isinstance(state, WriterState)
+        topics = torch.cat([encoding.topics, encoding.topic_words], 2)
+        real = (encoding.source != PAD)[:, None, None]
+        matches = (encoding.source[:, None, None] == tokens[..., None]) & real
+        pending = state.pending[:, :, None] & (matches.cumsum(2) == 0)
+        first, left = pending & (pending.cumsum(3) == 1), pending.sum(3, keepdim=True)
+        written = state.written[..., None] + self.word_counts(tokens).cumsum(2)
+
+        # The topic just written, the next one, and the mean of all that are left.
+        weights = torch.stack([matches, first, pending / left.clamp(min=1)], 3).to(topics)
+        read = (weights.flatten(1, 3) @ topics).view(*tokens.shape, -1)
+        counts = torch.cat([fading(left[..., 0]), length_features(written, encoding.wanted)], 3)
+        guide = self.guide(torch.cat([self.dropout(read), counts.to(read)], 3))
+        inputs = torch.cat([self._embed(tokens), guide], 3)
+        states, attention = self._decode(encoding, state.hidden, inputs)
+
+        both = torch.cat([self.dropout(states).to(guide), guide.tanh()], 3)
+        query, gates = self.pointer(both).split([topics.shape[2], 3], 3)
+        for_pending, for_first, generate = gates.split(1, 3)
+        logits = (query.flatten(1, 2) @ topics.mT).view(pending.shape) * topics.shape[2] ** -0.5
+        logits = logits + 3 * (for_pending * pending + for_first * first)
+        features = self.output(both) if self.tied else both
+        output = CopyOutput(
+            features, 2 + generate[..., 0], logits.where(real, -torch.inf).softmax(3)
+        )
+        return WriterState(states[:, :, -1], pending[:, :, -1], written[..., -1]), output, attention

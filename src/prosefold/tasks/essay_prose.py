@@ -1,0 +1,36 @@
+"""The words that a model wrote, to a paragraph."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from prosefold.text.prose import Piece, gap_between, join_sentence
+from prosefold.text.sentences import STOPS, split_at_stops
+from prosefold.text.vocabulary import Vocabulary
+from prosefold.text.words import has_chinese, is_word
+
+_PAUSES = frozenset([*",;:-，；：、", "--"])
+
+
+def write_paragraph(
+    keys: Sequence[str], topics: Mapping[str, str], vocabulary: Vocabulary
+) -> Iterator[Piece]:
+    """Its pieces, numbered by their place in `keys`. `topics` gives the user's own spellings."""
+    chinese, previous = any(map(has_chinese, keys)), ""
+    for sentence in split_at_stops(keys):
+        pieces, quoted = [], False
+        for index in sentence:
+            text = vocabulary.spelling(keys[index])
+            typed = topics.get(keys[index], text)
+            text = text if typed == text.lower() else typed  # "paris" may gain its capital
+            if chinese and text == '"':
+                text, quoted = "”" if quoted else "“", not quoted
+            pieces.append(Piece("——" if chinese and text == "--" else text, None, index))
+        if not any(is_word(piece.text) for piece in pieces):
+            continue
+        if STOPS.isdisjoint(piece.text for piece in pieces):
+            while pieces[-1].text in _PAUSES:
+                pieces.pop()
+            pieces.append(Piece("。" if chinese else "."))
+        first, *rest = join_sentence(pieces)
+        yield Piece(first.text, gap_between(previous, first.text) if previous else "", first.number)
+        yield from rest
+        previous = "。" if chinese else "."
