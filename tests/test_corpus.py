@@ -66,7 +66,9 @@ def test_any_cells_survive_a_csv(cells, separator):
     rows = [[str(number), *row] for number, row in enumerate(cells)]
     with tempfile.TemporaryDirectory() as folder:
         found = read(Path(folder, "rows.csv"), table([HEADER, *rows], delimiter=separator))
-    assert found == [[cell.strip() for cell in row] for row in rows]
+    assert [list(map(str.strip, row)) for row in found] == [
+        list(map(str.strip, row)) for row in rows
+    ]
 
 
 @pytest.mark.parametrize("second", ["plain", 'ends with a quote"'])

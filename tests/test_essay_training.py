@@ -48,7 +48,7 @@ def test_spaces_separate_topics_when_nothing_else_does():
         ),
         ("One story\nwraps.\n\nAnother.\n", [("", "One story wraps."), ("", "Another.")]),
         ("A story, then.\nAnother.\n", [("", "A story, then."), ("", "Another.")]),
-        ("topics\tessay\na, b\tText.\n", [("a\nb", "Text.")]),
+        ("topics\tessay\na, b\tText.\nc d\tMore.\n", [("a\nb", "Text."), ("c d", "More.")]),
     ],
 )
 def test_text_files_of_essays(tmp_path, text, expected):

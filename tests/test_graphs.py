@@ -60,7 +60,7 @@ def test_a_dump_gives_one_languages_edges_and_a_store_gives_them_back(tmp_path):
         ),
         (
             "a.txt",
-            "My graph\ndog;IsA;pet;2\nice cream;AtLocation;beach;\npet;AtLocation;café;0,5\n",
+            "My graph;;;\ndog;IsA;pet;2;\nice cream;AtLocation;beach;\npet;AtLocation;café;0,5\n",
         ),
         (
             "a.csv",

@@ -22,8 +22,8 @@ def sentences(text):
 
 
 def prose(article, written, known=()):
-    keys = split_words(written).keys
-    return write_summary(split_words(article), keys, [0] * len(keys), Vocabulary(known))
+    words, keys = split_words(article), split_words(written).keys
+    return write_summary(words, range(len(words)), keys, [0] * len(keys), Vocabulary(known))
 
 
 @given(st.text() | TRICKY)
@@ -130,7 +130,9 @@ def test_a_generated_name_takes_its_usual_spelling():
 def test_phrases_tile_the_summary_and_point_at_their_source(article, data):
     words = split_words(article + " end")
     keys = data.draw(st.lists(st.sampled_from([*words.keys, "new", ".", '"']), max_size=12))
-    summary = write_summary(words, keys, [0] * len(keys), Vocabulary(["new", ".", '"']))
+    summary = write_summary(
+        words, range(len(words)), keys, [0] * len(keys), Vocabulary(["new", ".", '"'])
+    )
     assert "".join("".join(p.text for p in summary.phrases).split()) == "".join(
         summary.text.split()
     )

@@ -210,12 +210,17 @@ def test_two_runs_cannot_share_a_folder(pairs, tmp_path):
 
 
 def test_fine_tuning_starts_from_the_given_model(summarizer, pairs, tmp_path):
-    model = train_tiny("summarizer", pairs, tmp_path / "run", from_model="summarizer", steps=20)
+    options = {"data": pairs, "from_model": "summarizer", "steps": 20, "quiet": True}
+    model = prosefold.train("summarizer", out=tmp_path / "run", **options)
     checks = log_of(tmp_path / "run", "validation")
     assert 10 < checks[0]["score"] < checks[-1]["score"]
     assert model.generator.codec.vocabulary.keys == summarizer.generator.codec.vocabulary.keys
     with pytest.raises(UserError, match="use the recipe summarizer"):
-        train_tiny("pgc", pairs, tmp_path / "other", from_model="summarizer")
+        prosefold.train("pgc", out=tmp_path / "other", **options)
+    with pytest.raises(UserError, match="keeps its own model settings"):
+        prosefold.train(
+            "summarizer", out=tmp_path / "other", settings={"model.hidden": 8}, **options
+        )
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,8 @@ def train(
     budget = Budget().changed(minutes=minutes, steps=steps, epochs=epochs)
     if seed < 0:
         raise UserError(f"the seed must be 0 or more, not {seed}")
+    if from_model is not None and any(name.startswith("model") for name in settings or ()):
+        raise UserError("a fine-tuned model keeps its own model settings; leave those out")
     place = choose_device(device)
     origin = None if from_model is None else load(from_model, device="cpu")
     paths = [_path(data)] if isinstance(data, str | PathLike) else list(map(_path, data))

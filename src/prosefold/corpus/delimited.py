@@ -33,16 +33,13 @@ def read_by_position(path: Path, roles: Sequence[Role]) -> Table:
     needed = sum(role.required for role in roles)
     if header_rank(header, roles)[0] >= needed:
         return _read_body(lines, first + 1, separator, header, path)
-    splits = _splits(lines)
-    shapes = Counter(
-        (s, len(cells)) for _, s, cells in splits if needed <= len(cells) <= len(roles)
-    )
-    if not shapes:
+    splits = [(n, s, [cell for cell in cells if cell.strip()]) for n, s, cells in _splits(lines)]
+    rows = [split for split in splits if needed <= len(split[2]) <= len(roles)]
+    if not rows:
         return Table(header, [])
-    separator, width = shapes.most_common(1)[0][0]
-    first, cells = next(
-        (n, cells) for n, s, cells in splits if s == separator and len(cells) >= needed
-    )
+    separator = Counter(s for _, s, _ in rows).most_common(1)[0][0]
+    rows = [row for row in rows if row[1] == separator]
+    (first, _, cells), width = rows[0], max(len(cells) for _, _, cells in rows)
     if sum(header_rank(cells, [role])[0] > 0 for role in roles) > 1:  # a header, with a slip in it
         return Table(cells, [])
     return _read_body(lines, first, separator, [role.names[0] for role in roles[:width]], path)

@@ -11,8 +11,8 @@ from prosefold.corpus.table import Table
 from prosefold.errors import UserError
 from prosefold.files import DECOMPRESSORS, read_bytes, read_text
 
-_HIGHLIGHT = regex.compile(r"^\s*?@highlight\b", regex.MULTILINE | regex.IGNORECASE)
-_SENTENCE_TAG = regex.compile(r"\s*</?[st]>\s*")
+_HIGHLIGHT = regex.compile(r"^[^\S\n]*@highlight\b", regex.MULTILINE | regex.IGNORECASE)
+_SENTENCE_TAG = regex.compile(r"</?[st]>")
 _BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{", "-rcb-": "}"}
 
 
@@ -49,7 +49,7 @@ def read_lines(path: Path) -> list[str]:
 
 def untagged(summary: str) -> str:
     """Sentences in <s> or <t> tags, to one a line."""
-    return "\n".join(filter(None, _SENTENCE_TAG.split(summary)))
+    return "\n".join(filter(None, map(str.strip, _SENTENCE_TAG.split(summary))))
 
 
 def read_bin(path: Path, roles: Sequence[Role]) -> Table:

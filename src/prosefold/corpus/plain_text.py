@@ -24,7 +24,8 @@ def read_plain_text(path: Path, roles: Sequence[Role]) -> Table:
                 raise UserError(
                     f"{path}, line {number}: write the essay, one </d>, then its topics"
                 )
-        return Table(["essay", "topics"], [line.split(_ZHIHU_MARK) for line in filled])
+        pairs = (line.split(_ZHIHU_MARK) for line in filled)
+        return Table(["essay", "topics"], [[essay, topics.split()] for essay, topics in pairs])
     if (
         TOPICS.what not in wanted
         or not filled

@@ -7,7 +7,7 @@ from prosefold.corpus import delimited, news_formats, plain_text, records
 from prosefold.corpus.columns import TOPICS, Role, find_columns
 from prosefold.corpus.example import Example
 from prosefold.corpus.table import Table, is_blank
-from prosefold.corpus.topics import parse_topics
+from prosefold.corpus.topics import SEPARATORS, parse_topics
 from prosefold.errors import UserError
 from prosefold.files import DECOMPRESSORS
 
@@ -51,15 +51,25 @@ def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> list[Example]
         filled = [n for n, row in enumerate(table.rows) if not all(map(is_blank, row))]
         if not filled:
             raise UserError(f"{path} has no rows")
+        if roles[1].what == TOPICS.what and columns[0] is not None:
+            table = _with_topic_lists(table, columns[0])
         for number in filled if id_column is not None else range(filled[-1] + 1):
             row = table.rows[number]
             name = len(examples) + 1 if id_column is None else _id(row[id_column])
             cells = [None if column is None else row[column] for column in columns]
-            if roles[1].what == TOPICS.what and isinstance(cells[0], str):
-                cells[0] = parse_topics(cells[0])
             texts = [_text(cell, path, number) for cell in cells]
             examples.append(Example(name, texts[0], "".join(texts[1:]), id_column is None))
     return examples
+
+
+def _with_topic_lists(table: Table, column: int) -> Table:
+    """Spaces separate topics only in a column where nothing else does: "ice cream" may be one."""
+    rows = [list(row) for row in table.rows]
+    typed = [row for row in rows if isinstance(row[column], str)]
+    by_spaces = not any(SEPARATORS.search(str(row[column]).strip()) for row in typed)
+    for row in typed:
+        row[column] = parse_topics(str(row[column]), by_spaces)
+    return Table(table.header, rows)
 
 
 def _id(cell: object) -> str | int:
@@ -74,4 +84,5 @@ def _text(cell: object, path: Path, number: int) -> str:
         raise UserError(f"{path}, row {number + 1}: a {type(cell).__name__} where text should be")
     if cell is None or cell != cell:  # pandas writes a missing value as NaN
         return ""
-    return str(cell).strip().encode(errors="replace").decode()  # JSON allows half an emoji
+    text = str(cell).rstrip()  # spans count from the cell's first character, even a space
+    return text.encode(errors="replace").decode()  # JSON allows half an emoji

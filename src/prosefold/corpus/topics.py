@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import regex
 
-_SEPARATORS = regex.compile(r"(?<!\d),|,(?!\d{3})|[;，；、|\n\t]")
+SEPARATORS = regex.compile(r"(?<!\d),|,(?!\d{3})|[;，；、|\n\t]")
 _PYTHON_LIST = regex.compile(r"""\[\s*(?:(['"])(?P<topic>(?:(?!\1).)*)\1\s*,?\s*)*\]""")
 
 
@@ -12,7 +12,7 @@ def parse_topics(text: str, spaces_separate: bool = True) -> list[str]:
     """Topics between commas, semicolons, bars or 、; with none of those, between spaces."""
     if written := _PYTHON_LIST.fullmatch(text.strip()):  # as pandas saves a list
         return tidy_topics(written.captures("topic"))
-    parts = _SEPARATORS.split(text.strip())
+    parts = SEPARATORS.split(text.strip())
     return tidy_topics(text.split() if len(parts) == 1 and spaces_separate else parts)
 
 

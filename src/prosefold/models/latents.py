@@ -5,14 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import softplus
 
 
 class Latents(nn.Module):
     """z₁ and z₂ are independent, so they are kept as the two halves of one vector."""
 
-    def __init__(self, inputs: int, latent: int, least_log_variance: float) -> None:
+    def __init__(
+        self, inputs: int, latent: int, least_log_variance: float, student_share: float = 0
+    ) -> None:
         super().__init__()
-        self.least_log_variance = least_log_variance
+        self.least_log_variance, self.student_share = least_log_variance, student_share
         self.teacher = nn.Linear(2 * inputs, 4 * latent)
         self.student = nn.Linear(inputs, 4 * latent)
 
@@ -24,14 +27,17 @@ class Latents(nn.Module):
         They are the teacher's if there is an `essay` [batch, inputs], and else the student's.
         """
         dtype = self.student.weight.dtype
-        mean, log_variance = self.student(topics.detach()).to(dtype).chunk(2, 1)
-        transfer = mean.new_zeros(len(mean))
+        drawn_from = student = self.student(topics.detach()).to(dtype)  # means, then log-variances
+        transfer = student.new_zeros(len(student))
         if essay is not None:
-            student = mean, log_variance
             mean, free = self.teacher(torch.cat([topics, essay], 1)).to(dtype).chunk(2, 1)
             # The paper has no bound: the variance then collapses, and the transfer loss explodes.
-            log_variance = self.least_log_variance + nn.functional.softplus(free)
-            transfer = divergence(*student, mean.detach(), log_variance.detach())
+            drawn_from = torch.cat([mean, self.least_log_variance + softplus(free)], 1)
+            transfer = divergence(student, drawn_from.detach())
+            if self.training and self.student_share:  # so the decoder meets what it will get later
+                swapped = torch.rand_like(student[:, :1]) < self.student_share
+                drawn_from = student.detach().where(swapped, drawn_from)
+        mean, log_variance = drawn_from.chunk(2, 1)
         if seeds is None:
             noise = torch.randn_like(mean)
         else:
@@ -40,9 +46,8 @@ class Latents(nn.Module):
         return mean + noise * (log_variance / 2).exp(), transfer
 
 
-def divergence(
-    mean: Tensor, log_variance: Tensor, goal: Tensor, goal_log_variance: Tensor
-) -> Tensor:
-    """KL(N(mean, variance) ‖ N(goal, goal variance)) for each row of [batch, latent]."""
+def divergence(student: Tensor, teacher: Tensor) -> Tensor:
+    """KL(student ‖ teacher) for each row of Gaussians, given as their means then log-variances."""
+    (mean, log_variance), (goal, goal_log_variance) = student.chunk(2, 1), teacher.chunk(2, 1)
     spread = (log_variance.exp() + (mean - goal) ** 2) / goal_log_variance.exp()
     return (goal_log_variance - log_variance + spread - 1).sum(1) / 2

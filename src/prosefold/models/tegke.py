@@ -54,7 +54,9 @@ class Tegke(Generator):
         self.essay_encoder = self.latents = self.graph_encoder = None
         if settings.latents:
             self.essay_encoder = BiGRU(embedding, settings.hidden)
-            self.latents = Latents(encoded, latent, settings.least_log_variance)
+            self.latents = Latents(
+                encoded, latent, settings.least_log_variance, settings.student_share
+            )
         if settings.hops:
             relations = 2 * len(codec.graph.relation_names)
             self.graph_encoder = GraphEncoder(embedding, relations, settings.graph_layers)

@@ -68,6 +68,7 @@ class EssaySettings(Settings):
     latent: Count = 128  # the decoder has 2 * hidden + latent
     latents: bool = True
     least_log_variance: float = -2
+    student_share: Fraction = 0  # of training rows, decoded from the student's latents
     hops: Whole = 5  # 0 leaves the graph out
     per_hop: Count = 40
     graph_layers: Count = 2

@@ -19,16 +19,16 @@ def open_model(name: str | Path, device: torch.device) -> Model:
     """A folder that holds a model, or else the name of one that needs no folder of the user's."""
     bundled = sorted(path.parent.name for path in _BUNDLED.glob(f"*/{CONFIG_FILE}"))
     folder = Path(name).expanduser()
-    if isinstance(name, str) and name in bundled:
-        folder = _BUNDLED / name
-    elif name == "lead-3":
-        recipe = load_recipe(name)
-        return model_of(Config(recipe=recipe, search=recipe.search), None)
     if not (folder / CONFIG_FILE).is_file():
         if (folder / "run.json").is_file():
             raise UserError(f"the run in {name} is not finished; repeat its command to resume it")
-        names = ", ".join([*bundled, "lead-3"])
-        raise UserError(f"there is no model at {name}; give a model's folder or one of {names}")
+        if name == "lead-3":
+            recipe = load_recipe(name)
+            return model_of(Config(recipe=recipe, search=recipe.search), None)
+        if name not in bundled:
+            names = ", ".join([*bundled, "lead-3"])
+            raise UserError(f"there is no model at {name}; give a model's folder or one of {names}")
+        folder = _BUNDLED / name
     config, generator = load_model(folder)
     return model_of(config, generator and generator.to(device))
 

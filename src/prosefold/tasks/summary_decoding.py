@@ -52,4 +52,6 @@ def _summary(generator: Generator, item: Item, hypothesis: Hypothesis) -> Summar
     if len(positions) < len(article) and not generator.codec.considers_all:
         notes.append(f"this model reads only the first {len(positions)} tokens of an article")
     focus = positions[hypothesis.focus].tolist()
-    return write_summary(article, keys, focus, generator.codec.vocabulary, notes)
+    return write_summary(
+        article, positions.tolist(), keys, focus, generator.codec.vocabulary, notes
+    )

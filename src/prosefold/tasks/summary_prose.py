@@ -13,13 +13,14 @@ from prosefold.text.words import Words, is_word
 
 def write_summary(
     article: Words,
+    window: Sequence[int],
     keys: Sequence[str],
     focus: Sequence[int],
     vocabulary: Vocabulary,
     notes: Sequence[str] = (),
 ) -> Summary:
-    """`focus` is, for each key, the article's word that the model attended to most."""
-    finder = FragmentFinder(article.keys)
+    """The model read the words in `window`, and wrote each key attending most to its `focus`."""
+    finder = FragmentFinder(article.keys, window)
     lines: list[str] = []
     phrases: list[Phrase] = []
     start = 0

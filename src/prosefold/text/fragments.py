@@ -1,7 +1,7 @@
 """Finding the runs of words that a summary shares with its article."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 
@@ -14,11 +14,12 @@ class Fragment(NamedTuple):
 
 
 class FragmentFinder:
-    def __init__(self, article: Sequence[str]) -> None:
+    def __init__(self, article: Sequence[str], window: Iterable[int] | None = None) -> None:
+        """Runs start only at the positions in `window`, if it is given."""
         self.article = article
         self.places: dict[str, list[int]] = defaultdict(list)
-        for index, key in enumerate(article):
-            self.places[key].append(index)
+        for index in range(len(article)) if window is None else window:
+            self.places[article[index]].append(index)
 
     def cover(self, keys: Sequence[str], near: Sequence[int] | None = None) -> Iterator[Fragment]:
         """Covers `keys` from the left with the longest runs that the article has.

@@ -14,6 +14,7 @@ CLOSERS = frozenset("\"')]）」』》")
 _OPENING_WORDS = frozenset(
     ["The", "He", "She", "It", "They", "We", "But", "In", "This", "That", "There", "His", "Her"]
 )
+_MOST_CLOSERS = 8
 _WIDEST_WRAP = 132  # text with longer lines was not wrapped by an editor
 _LINE = regex.compile(
     r"^[^\S\n]*+\S[^\n]*+(\n(?:[^\S\n]*+\n)*+)(?=[^\S\n]*+(\S+))", regex.MULTILINE
@@ -63,7 +64,8 @@ def sentence_lines(text: str) -> list[str]:
 
 def _after_closers(words: Words, index: int) -> int:
     """Skips the further stops, quotes and brackets that belong to the sentence just ended."""
-    while index < len(words) and (words.keys[index] in CLOSERS or words.keys[index] in STOPS):
+    last = min(len(words), index + _MOST_CLOSERS)
+    while index < last and (words.keys[index] in CLOSERS or words.keys[index] in STOPS):
         spelling = words.spelling(index)
         straight = spelling in ('"', "'")
         if spelling in ("“", "‘", "`", "``") or (straight and words.gap(index)):

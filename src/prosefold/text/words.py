@@ -27,7 +27,7 @@ _PIECE = regex.compile(
       | [,"]
       | \p{{Han}}+                                          # cut into words afterwards
       | (?:https?://|www\.)[!-~]*[A-Za-z0-9/]
-      | (?:[A-Za-z]\.){{2,}}+(?!\w)                         # U.S.
+      | (?:[A-Za-z]\.){{2,12}}+(?!\w)                       # U.S.
       | (?i:{ABBREVIATIONS}|(?:no|fig)(?=\.\ ?\d))\.(?!\w)
       | [A-HJ-Za-hj-z]\.(?=\s\w)                            # an initial
       | [A-Za-z]+\ n['’]t\b                                 # one word, so "not" is never lost

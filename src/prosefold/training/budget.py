@@ -50,6 +50,7 @@ class Allowance:
 
     steps: int
     seconds: float
+    checks: int
 
     def used(self, steps: int, seconds: float) -> float:
         """From 0 to 1, by whichever limit is nearer."""

@@ -29,6 +29,7 @@ from prosefold.training.run_folder import RunFolder
 
 SAVE_SECONDS = 30
 _LOG_STEPS = 20
+_MOST_CHECKS = 10
 _GLANCE = 32  # rows
 _MOST_BAD_STEPS = 20  # in a row
 
@@ -104,8 +105,8 @@ class Trainer:
             if at.step % _LOG_STEPS == 0 or used == 1:
                 self._log("training", name, means)
                 recent.clear()
-            if int(used * stage.checks) > at.checks:
-                at.checks = int(used * stage.checks)
+            if int(used * allowance.checks) > at.checks:
+                at.checks = int(used * allowance.checks)
                 self._validate(
                     name,
                     self.validation,
@@ -178,8 +179,11 @@ class Trainer:
             at.allowed_seconds = self.budget.seconds_for(
                 stages[at.stage :], self._elapsed(), at.validation_seconds
             )
-        steps = self.budget.steps_for(stage, stages, self.data.steps_per_epoch(stage.batch))
-        return Allowance(steps, at.allowed_seconds)
+        steps_per_epoch = self.data.steps_per_epoch(stage.batch)
+        steps = self.budget.steps_for(stage, stages, steps_per_epoch)
+        # Many passes over a small corpus overfit it, so its best weights need a closer watch.
+        checks = max(stage.checks, min(_MOST_CHECKS, steps // max(3 * steps_per_epoch, 50)))
+        return Allowance(steps, at.allowed_seconds, checks)
 
     def _validate(self, name: str, rows: Sequence[Example], with_critic: bool = False) -> None:
         at, began = self.position, time.monotonic()
