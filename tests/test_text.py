@@ -5,7 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import ARTICLE
 
+from prosefold.tasks.essay_prose import write_paragraph
 from prosefold.tasks.summary_prose import write_summary
+from prosefold.text.prose import text_of
 from prosefold.text.sentences import sentence_lines, split_sentences, whole_sentences
 from prosefold.text.vocabulary import Vocabulary
 from prosefold.text.words import split_words
@@ -147,3 +149,16 @@ def test_the_vocabulary_leaves_out_what_can_be_copied():
     pairs = [map(split_words, row) for row in rows]
     vocabulary = Vocabulary.count([(set(a.keys), set(b.keys), a) for a, b in pairs], 100)
     assert vocabulary.spellings[4:] == ["Rome", "saw", "so", "travelled"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ("i saw a igloo . it was an yurt ,", "I saw an igloo. It was a Yurt."),
+        ('" an hour , " i said .', '"An hour," I said.'),
+        ('他 说 ： " 好 -- 走 吧 。 " 我 走 了', "他说：“好——走吧。”我走了。"),
+    ],
+)
+def test_an_essay_is_prose_that_ends_at_a_sentences_end(keys, expected):
+    topics = {"igloo": "igloo", "yurt": "Yurt", "hour": "hour"}
+    assert text_of(list(write_paragraph(keys.split(), topics, Vocabulary(["I"])))) == expected

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import regex
+
 from prosefold.text.prose import Piece, gap_between, join_sentence
 from prosefold.text.sentences import STOPS, split_at_stops
 from prosefold.text.vocabulary import Vocabulary
@@ -18,9 +20,9 @@ def write_paragraph(
     for sentence in split_at_stops(keys):
         pieces, quoted = [], False
         for index in sentence:
-            text = vocabulary.spelling(keys[index])
-            typed = topics.get(keys[index], text)
-            text = text if typed == text.lower() else typed  # "paris" may gain its capital
+            text = topics.get(keys[index]) or vocabulary.spelling(keys[index])
+            if text in ("a", "an") and index + 1 < len(keys) and keys[index + 1] in topics:
+                text = _article_for(topics[keys[index + 1]], text)
             if chinese and text == '"':
                 text, quoted = "”" if quoted else "“", not quoted
             pieces.append(Piece("——" if chinese and text == "--" else text, None, index))
@@ -34,3 +36,10 @@ def write_paragraph(
         yield Piece(first.text, gap_between(previous, first.text) if previous else "", first.number)
         yield from rest
         previous = "。" if chinese else "."
+
+
+def _article_for(topic: str, guess: str) -> str:
+    """A model cannot see how an unknown topic starts. If spelling does not tell, trust it."""
+    if regex.match(r"[aeio](?!u|ne\b|nce\b)|au", topic, regex.IGNORECASE):
+        return "an"
+    return "a" if regex.match(r"[b-df-gj-np-tv-z](?-i:[a-z])", topic, regex.IGNORECASE) else guess

@@ -16,7 +16,8 @@ class Vocabulary:
     def __init__(self, spellings: Sequence[str]) -> None:
         self.spellings = [*SPECIALS, *spellings]
         self.keys = [key_of(spelling) for spelling in self.spellings]
-        self.ids = {key: index for index, key in enumerate(self.keys)}
+        # A text may say "<unk>", but to spell another special token does not make it one.
+        self.ids = {key: n for n, key in enumerate(self.keys) if n > END or n == UNKNOWN}
 
     def __len__(self) -> int:
         return len(self.keys)
