@@ -19,11 +19,16 @@ from prosefold.models.distribution import Distribution
 from prosefold.models.folder import build_generator
 from prosefold.models.layers import BiLSTM
 from prosefold.models.outputs import CopyOutput
-from prosefold.objectives.policy_gradient import advantages, discriminator_loss, policy_loss
+from prosefold.objectives.policy_gradient import (
+    advantages,
+    discriminator_loss,
+    draw_samples,
+    policy_loss,
+)
 from prosefold.objectives.rewards import Rewards
 from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings
-from prosefold.text.vocabulary import END, START, Vocabulary
+from prosefold.text.vocabulary import END, START, UNKNOWN, Vocabulary
 from prosefold.text.words import split_words
 
 
@@ -200,6 +205,27 @@ def test_a_policy_step_favours_the_sample_that_beat_its_baseline(recipe):
     policy_loss(generator, generator.encode(batch), samples, rewards).backward()
     torch.optim.SGD(generator.parameters(), 1e-3).step()
     assert (likelihoods() > before).tolist() == [[True, False], [False, True]]
+
+
+def test_policy_samples_come_from_the_distribution_that_rescores_them():
+    examples = news(20)
+    generator = untrained("summarizer", examples)
+    generator.output_bias.data[[UNKNOWN, END]] = 8
+    batch = batch_of(generator, examples[:1])
+    encoding = generator.encode(batch)
+    first = draw_samples(generator, encoding, 2000, 1)[0, :, 0]
+    expected = (
+        generator.score(encoding, torch.tensor([[[UNKNOWN], [END]]])).log_probs.exp().flatten()
+    )
+    assert expected.min() > 0.08
+    assert_close(first.bincount()[[UNKNOWN, END]].double() / 2000, expected, atol=0.03, rtol=0)
+
+
+def test_an_unknown_word_earns_no_reward():
+    generator = untrained("summarizer", news(20))
+    batch = batch_of(generator, [news(1)[0]._replace(target="Xqz")])
+    reward = Rewards({"rouge1": 1}, generator.codec, None, ["English"])
+    assert batch.target[0, 0] == UNKNOWN and reward(batch, batch.target[:, None])[0] == 0
 
 
 def test_each_sample_is_rewarded_against_its_own_reference():

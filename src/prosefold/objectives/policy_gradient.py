@@ -11,13 +11,18 @@ from prosefold.objectives.likelihood import Loss
 from prosefold.search.constraints import Limits
 from prosefold.search.loop import search
 from prosefold.search.strategies import Sampling
-from prosefold.text.vocabulary import PAD
+from prosefold.text.vocabulary import PAD, UNKNOWN
 
 
 def draw_samples(generator: Generator, encoding: Encoding, count: int, most: int) -> Tensor:
-    """[batch, count, time] texts from the generator's own distribution."""
+    """[batch, count, time] texts from the generator's own distribution.
+
+    Even the unknown word and the empty text can be drawn. A policy gradient that rescored samples
+    drawn under a ban would be free to pile probability on what is banned, and in time does.
+    """
     seeds = torch.randint(1 << 62, (len(encoding.source),)).tolist()
-    limits = Limits.of(generator, encoding, 1, most)
+    limits = Limits.of(generator, encoding, 0, most)
+    limits.allowed[:, UNKNOWN] = 1
     found = search(generator, encoding, Sampling(seeds, count), limits)
     texts = pad([hypothesis.tokens for row in found for hypothesis in row])
     return texts.view(len(found), count, -1).to(generator.device)

@@ -13,6 +13,9 @@ from prosefold.metrics.rouge import Rouge
 from prosefold.models.critic import Critic
 from prosefold.recipes.schema import RewardName
 from prosefold.text.sentences import split_at_stops
+from prosefold.text.vocabulary import SPECIALS, UNKNOWN
+
+_UNMATCHED = "0x0"  # stands for a reference's unknown word, which no sample can get right
 
 
 class Rewards:
@@ -38,7 +41,8 @@ class Rewards:
         parts = {}
         if self.rouge.names:
             outputs = [self._text(item, ids) for item, row in rows for ids in row]
-            references = [self._text(item, item.target.tolist()) for item in batch.items]
+            texts = (self._text(item, item.target.tolist()) for item in batch.items)
+            references = [text.replace(SPECIALS[UNKNOWN], _UNMATCHED) for text in texts]
             repeated = [text for text in references for _ in range(samples.shape[1])]
             scores = torch.from_numpy(self.rouge.score(outputs, repeated) / 100)
             parts = dict(zip(self.rouge.names, scores.T, strict=True))
