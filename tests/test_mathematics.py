@@ -210,7 +210,7 @@ def test_a_policy_step_favours_the_sample_that_beat_its_baseline(recipe):
 def test_policy_samples_come_from_the_distribution_that_rescores_them():
     examples = news(20)
     generator = untrained("summarizer", examples)
-    generator.output_bias.data[[UNKNOWN, END]] = 8
+    generator.output_bias.data[[UNKNOWN, END]] = torch.tensor([12.0, 8]).double()
     batch = batch_of(generator, examples[:1])
     encoding = generator.encode(batch)
     first = draw_samples(generator, encoding, 2000, 1)[0, :, 0]

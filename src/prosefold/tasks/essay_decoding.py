@@ -1,10 +1,12 @@
 """From a batch of encoded topics to their essays."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from statistics import fmean
+
+import numpy as np
 
 from prosefold.batching.batch import Batch, Item, pad
 from prosefold.batching.topic_codec import TopicCodec, topic_key
@@ -20,6 +22,7 @@ from prosefold.text.sentences import whole_sentences
 from prosefold.text.vocabulary import PAD
 from prosefold.text.words import is_word
 
+_RARITY = 0.05  # its weight in choosing among samples
 _TOKENS_A_TOPIC = 16  # the room that an essay on many topics gets
 
 
@@ -54,7 +57,7 @@ def decode_essays(
     strategy = strategy_for(settings, seeds)
     found = search(generator, encoding, strategy, limits, settings.block_ngrams, bool(words))
     chosen = [
-        _most_typical([_whole(codec, brief.item, text) for text in row], brief.item)
+        _most_typical([_whole(codec, brief.item, text) for text in row], brief.item, generator.size)
         if settings.temperature
         else _whole(codec, brief.item, row[0])
         for brief, row in zip(briefs, found, strict=True)
@@ -74,19 +77,22 @@ def _whole(codec: TopicCodec, item: Item, hypothesis: Hypothesis) -> list[int]:
     return hypothesis.tokens[: len(whole_sentences(codec.words(item, hypothesis.tokens)))]
 
 
-def _most_typical(texts: list[list[int]], item: Item) -> list[int]:
+def _most_typical(texts: list[list[int]], item: Item, vocabulary: int) -> list[int]:
     """Of the samples that use the most topics, the one whose word pairs the others share most.
 
     This is minimum Bayes risk decoding: a sample's accidents are its own, and its sense is shared.
+    Alone it would favour short, bland texts, so length and rarer words count too.
     """
     pairs = [set(pairwise(text)) for text in texts]
     counts = Counter(pair for own in pairs for pair in own)
-    usual_length, topics = fmean(map(len, texts)), set(item.source.tolist())
+    full_length, topics = np.quantile(list(map(len, texts)), 0.9), set(item.source.tolist())
 
     def merit(index: int) -> tuple[int, float]:
         text = texts[index]
-        shared = sum(counts[pair] - 1 for pair in pairs[index]) / max(len(text) - 1, 1)
-        return len(topics.intersection(text)), shared * brevity(len(text), usual_length)
+        shared = sum(counts[pair] - 1 for pair in pairs[index]) / max(len(texts) - 1, 1)
+        typical = shared / max(len(text) - 1, 1) * brevity(len(text), full_length)
+        rarity = sum(math.log(min(rank, vocabulary)) for rank in set(text)) / max(len(text), 1)
+        return len(topics.intersection(text)), typical + _RARITY * rarity
 
     return texts[max(range(len(texts)), key=merit)]
 

@@ -28,7 +28,7 @@ Topics = str | Sequence[str]
 
 
 class Writer(Model):
-    least_lengths = (0.0, 0.4)
+    least_lengths = (0.0,)  # a longer one only tacks sentences on to a finished essay
 
     def write(
         self,
