@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 import torch
 from toys import batch_of, news, untrained
@@ -56,11 +58,39 @@ def test_blocking_every_candidate_ends_the_text(strategy):
         assert len(set(ngrams(words, 3))) == len(ngrams(words, 3))
 
 
+@every_strategy
+def test_a_text_cannot_end_before_it_holds_what_is_required(strategy):
+    generator, encoding = stub({END: 0.9, 6: 0.07, 7: 0.03})
+    limits = replace(Limits.of(generator, encoding, 0, 9), required=torch.tensor([[7, 6], [0, 0]]))
+    first, second = search(generator, encoding, strategy(), limits)
+    assert sorted(first[0].tokens) == [END, 6, 7] and second[0].tokens == [END]
+
+
 def test_punctuation_alone_cannot_outlast_a_limit_in_words():
     generator, _ = stub({})
     generator, encoding = stub({generator.codec.vocabulary.ids["."]: 1})
     limits = Limits.of(generator, encoding, 1, 3)
     assert len(search(generator, encoding, Greedy(), limits, in_words=True)[0][0].tokens) < 20
+
+
+def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
+    generator = summarizer.generator
+    batch = batch_of(
+        generator,
+        [news(1)[0]._replace(source="An energy fund paid, with a red car after a red sun.")],
+    )
+    limits = Limits.of(generator, generator.encode(batch), 1, 9, grounded=True)
+    pairs = {
+        " ".join(generator.codec.words(batch.items[0], pair))
+        for pair in limits.unfinished[0].tolist()
+    }
+    assert {"an energy", "energy fund", "a red"} <= pairs
+    assert pairs.isdisjoint({"fund paid", "red car", "red sun"})
+    ids = generator.codec.vocabulary.ids
+    tokens = torch.tensor([[[2, ids["an"], ids["energy"]], [2, ids["red"], ids["sun"]]]])
+    distribution = Distribution(torch.ones(1, 2, generator.size))
+    limits.apply(distribution, tokens, torch.tensor([[2, 2]]), 0)
+    assert distribution.probs[0, :, ids["."]].tolist() == [0, 1]
 
 
 def test_grounding_bans_only_names_and_numbers_that_the_source_lacks():

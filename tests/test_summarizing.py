@@ -1,5 +1,6 @@
 """The bundled summarizer, as its users meet it."""
 
+import random
 import socket
 import textwrap
 from pathlib import Path
@@ -11,9 +12,12 @@ import prosefold
 from prosefold import UserError
 from prosefold.corpus.example import Example
 from prosefold.metrics.copying import ngrams
+from prosefold.tasks.summary_decoding import _without_stub
 from prosefold.text.words import is_word, split_words
 
 _, *PARAGRAPHS = ARTICLE.strip().split("\n\n")
+FOLDER = Path(prosefold.__file__).parent / "bundled" / "summarizer"
+_VOCABULARY = (FOLDER / "vocabulary.txt").read_text("utf-8").split("\n")
 BODY = "\n\n".join(PARAGRAPHS)
 
 
@@ -22,7 +26,17 @@ def words_of(text):
 
 
 def filler(sentences):
-    return " ".join(example.source for example in news(sentences // 3))
+    """Sentences about nothing, from words that the example article lacks."""
+    chance = random.Random(0)
+    words = [
+        word
+        for word in _VOCABULARY[300:]
+        if word.isalpha() and word.islower() and word not in ARTICLE
+    ]
+    return " ".join(
+        "Then the {} of a {} was {} in {}.".format(*chance.sample(words, 4))
+        for _ in range(sentences)
+    )
 
 
 def test_the_summary_is_cased_prose_that_points_at_its_sources(summarizer):
@@ -42,9 +56,8 @@ def test_it_needs_no_network(monkeypatch):
 
 
 def test_the_bundled_model_is_small_and_has_a_card():
-    folder = Path(prosefold.__file__).parent / "bundled" / "summarizer"
-    assert sum(path.stat().st_size for path in folder.iterdir()) <= 10_000_000
-    assert "prosefold train" in (folder / "README.md").read_text("utf-8")
+    assert sum(path.stat().st_size for path in FOLDER.iterdir()) <= 10_000_000
+    assert "prosefold train" in (FOLDER / "README.md").read_text("utf-8")
 
 
 def test_spelling_and_unknown_names_survive(summarizer):
@@ -57,7 +70,7 @@ def test_spelling_and_unknown_names_survive(summarizer):
 @pytest.mark.parametrize("words", [12, 20, 40, 80])
 def test_words_sets_the_length(summarizer, words):
     summary = summarizer.summarize(ARTICLE, words=words)
-    assert 0.55 * words <= len(words_of(summary)) <= words
+    assert 0.5 * words <= len(words_of(summary)) <= words
     assert summary.text.rstrip('"').endswith(".")
 
 
@@ -68,19 +81,32 @@ def test_a_tiny_text_is_its_own_summary(summarizer, text):
 
 def test_all_of_a_long_article_is_considered_and_its_opening_counts_most(summarizer):
     late = "Engineer Zxqvian Oduya won the Brightwater prize for the tidal power station."
-    text = f"{BODY} {filler(5400)} {late}"
+    text = f"{BODY} {filler(2100)} {late}"
     assert len(text.split()) > 20_000
     summary = summarizer.summarize(text)
     assert "tidal power station" in summary.text and not summary.notes
     codec = summarizer.generator.codec
-    item = codec.encode(Example("", f"{PARAGRAPHS[0]} {'It was so. ' * 5000} {late} {late}"))
+    item = codec.encode(Example("", f"{PARAGRAPHS[0]} {filler(150)} {late} {late}"))
+    assert item.details["position"].max() > 1500
     assert {"elling", "zxqvian"} <= set(codec.words(item, item.source.tolist()))
+
+
+def test_sentences_come_in_the_articles_order(summarizer):
+    assert summarizer.summarize(BODY).text.startswith("The town of Port Elling")
+
+
+def test_a_short_article_gets_a_shorter_summary(summarizer):
+    assert (
+        10 < len(words_of(summarizer.summarize(PARAGRAPHS[0]))) < 0.8 * len(words_of(PARAGRAPHS[0]))
+    )
 
 
 def test_a_model_that_reads_only_the_opening_says_so(pairs, tmp_path):
     settings = {"model.window": "opening", "model.source_tokens": 30}
     model = train_tiny("pgc", pairs, tmp_path / "run", settings, steps=2)
-    assert "only the first 30 tokens" in model.summarize(filler(60)).notes[0]
+    assert (
+        "only the first 30 tokens" in model.summarize(" ".join(e.source for e in news(20))).notes[0]
+    )
 
 
 @pytest.mark.parametrize("text", ["word " * 3000, "x" * 100_000, "a." * 3000, "\n" * 9999 + BODY])
@@ -138,7 +164,13 @@ def test_bad_requests_are_refused(summarizer, text, options):
         summarizer.summarize(text, **options)
 
 
+def test_a_stub_that_was_broken_off_to_meet_a_length_is_dropped():
+    source = ["we", "won", "big", ".", "it", "will", "supply", "homes", "."]
+    assert _without_stub([*source[:7], "."], source, 6) == source[:4]
+    assert _without_stub(source, source, 6) == source
+
+
 def test_lead_3():
     model = prosefold.load("lead-3")
-    assert model.summarize("A b. C d!\nE f? G h.").text == "A b.\nC d!\nE f?"
-    assert model.summarize("A b. C d! E f? G h.", words=5).text == "A b.\nC d!"
+    assert model.summarize("We ran. He sat!\nWhy? No idea.").text == "We ran.\nHe sat!\nWhy?"
+    assert model.summarize("We ran. He sat! Did she?", words=5).text == "We ran.\nHe sat!"

@@ -9,7 +9,8 @@ from prosefold.text.sentences import split_sentences
 from prosefold.text.vocabulary import UNKNOWN, Vocabulary
 from prosefold.text.words import Words
 
-COUNTS = 6  # columns of `Article.counts`
+COUNTS, TRIPLE_SO_FAR = 6, 5  # how many columns `Article.counts` has, and one of them
+LONG = 2400  # tokens: news is shorter, and a longer text repeats words by its size alone
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Article:
         word_total, word_so_far = _occurrences(word)
         pair_total, _ = _occurrences(pair)
         columns = word_total, word_so_far, np.append(1, pair_total[:-1]), pair_total
-        counts = np.stack([*columns, *_occurrences(triple)], 1).clip(max=255).astype(np.uint8)
+        repeats = np.stack([*columns, *_occurrences(triple)], 1) - 1
+        counts = (1 + repeats * min(len(words), LONG) // len(words)).clip(max=255).astype(np.uint8)
         starts = np.array([i for s in split_sentences(words) for i in s[::longest_sentence]])
         return cls(words, ids, starts, np.diff(starts, append=len(words)), counts)
 

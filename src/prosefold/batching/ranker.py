@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from prosefold.arrays import Array
-from prosefold.batching.article import Article
+from prosefold.batching.article import LONG, Article
 from prosefold.text.vocabulary import UNKNOWN
 
 _POSITION_STEPS = np.array([1, 2, 3, 4, 6, 8, 11, 15, 20, 28])
@@ -38,6 +38,10 @@ class SentenceRanker:
     def best(self, article: Article, room: int) -> Array:
         """The numbers, in order, of the best sentences that together fit `room` tokens."""
         scores = _features(article, self.word_rates) @ self.weights
+        # No corpus says how little the far end of a very long text counts; the opening always does.
+        beyond = max(0, 1 - LONG / len(article.words))
+        scores -= 0.02 * beyond * np.log1p(np.arange(len(scores)))
+        scores[:2] += 10
         ranked = np.argsort(-scores, kind="stable")
         chosen = []
         for sentence, length in zip(ranked.tolist(), article.lengths[ranked].tolist(), strict=True):

@@ -1,4 +1,4 @@
-"""A subgraph as a picture: the topics in the middle, and each hop on a ring around them."""
+"""A subgraph as a picture: the topics on the left, and a column for each hop."""
 
 import warnings
 from pathlib import Path
@@ -30,7 +30,7 @@ def draw(graph: Graph, subgraph: Subgraph, topics: list[str], path: Path) -> Non
     style: Any = {
         "svg.fonttype": "none",
         "text.parse_math": False,
-        "font.family": font or "sans-serif",
+        "font.family": ["DejaVu Sans", font or "sans-serif"],
     }
     with matplotlib.rc_context(style), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -40,19 +40,31 @@ def draw(graph: Graph, subgraph: Subgraph, topics: list[str], path: Path) -> Non
 
 
 def _figure(graph: Graph, subgraph: Subgraph, labels: list[str]) -> Figure:
-    places = _places(subgraph)
-    inches = 5 + 2 * int(subgraph.hops.max())
-    figure = Figure(figsize=(inches, inches))
+    """Each node's strongest link is dark and named; its others are faint."""
+    places, tallest = _places(subgraph), np.bincount(subgraph.hops).max()
+    figure = Figure(figsize=(1 + 4 * int(subgraph.hops.max()), 1 + 0.55 * int(tallest)))
     axes = figure.subplots()
     axes.set_axis_off()
     axes.scatter(places[:, 0], places[:, 1], s=0)
+    named = set()
     for start, relation, end in subgraph.links.tolist():
-        reverse, number = divmod(relation, len(graph.relation_names))
-        head, tail = (places[end], places[start]) if reverse else (places[start], places[end])
-        arrow = {"arrowstyle": "->", "color": "#9aa5b1", "shrinkA": 16, "shrinkB": 16}
-        axes.annotate("", tuple(tail), tuple(head), arrowprops=arrow)
-        x, y = 0.35 * places[start] + 0.65 * places[end]
-        axes.text(x, y, graph.relation_names[number], size=6, color="#52606d", ha="center")
+        first, (reverse, number) = end not in named, divmod(relation, len(graph.relation_names))
+        named.add(end)
+        line = np.stack([places[start], places[end]]).T
+        axes.plot(*line, color="#7b8794" if first else "#e4e7eb", linewidth=1, zorder=1 + first)
+        if first:
+            name = graph.relation_names[number]
+            x, y = 0.27 * places[start] + 0.73 * places[end]
+            box: dict[str, Any] = {"color": "white", "pad": 1}
+            axes.text(
+                x,
+                y,
+                f"← {name}" if reverse else f"{name} →",
+                size=7,
+                ha="center",
+                va="center",
+                bbox=box,
+            )
     for (x, y), label, hop in zip(places, labels, subgraph.hops.tolist(), strict=True):
         box = {"boxstyle": "round,pad=0.35", "color": _COLOURS[min(hop, 2)]}
         axes.text(x, y, label, size=10, ha="center", va="center", bbox=box)
@@ -60,15 +72,14 @@ def _figure(graph: Graph, subgraph: Subgraph, labels: list[str]) -> Figure:
 
 
 def _places(subgraph: Subgraph) -> Array:
-    """[node, 2]. Each ring is ordered by where its nodes' parents lie."""
-    turns = np.zeros(len(subgraph.nodes), complex)
+    """[node, 2]. Each column is ordered by the height of its nodes' strongest parents."""
+    heights = np.zeros(len(subgraph.nodes))
+    parents = {end: start for start, _, end in subgraph.links[::-1].tolist()}
     for hop in range(subgraph.hops.max() + 1):
-        ring = np.flatnonzero(subgraph.hops == hop)
-        parents = [turns[subgraph.links[subgraph.links[:, 2] == node, 0]].sum() for node in ring]
-        ring = ring[np.argsort(np.angle(parents) % (2 * np.pi), kind="stable")]
-        turns[ring] = np.exp(2j * np.pi * (np.arange(len(ring)) + 0.5) / len(ring))
-    points = turns * (subgraph.hops + 0.6 * ((subgraph.hops == 0).sum() > 1))
-    return np.stack([points.real, points.imag], 1)
+        column = np.flatnonzero(subgraph.hops == hop).tolist()
+        column.sort(key=lambda node: -heights[parents.get(node, node)])
+        heights[column] = 1 - (np.arange(len(column)) + 0.5) / len(column)
+    return np.stack([subgraph.hops, heights], 1)
 
 
 def _font_for(text: str) -> str | None:

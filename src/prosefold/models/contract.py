@@ -82,6 +82,10 @@ class Generator(nn.Module, ABC):
         Gives the next state, the next token's distribution, and attention [batch, paths, source].
         """
 
+    def emphasized(self, encoding: Any, bonus: Tensor) -> Encoding:
+        """The encoding with `bonus` [batch, source] added to its salience, if the model has any."""
+        return encoding
+
     @property
     def device(self) -> torch.device:
         return self.counts_as_word.device

@@ -5,7 +5,7 @@ copy cues steer attention, so copying needs almost no learning. docs/models.md h
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -105,6 +105,9 @@ class CuePointer(Generator):
         return ArticleEncoding(
             batch.source, torch.zeros_like(ids[:, 0]), memory, salience, start, stop, gist
         )
+
+    def emphasized(self, encoding: ArticleEncoding, bonus: Tensor) -> ArticleEncoding:
+        return replace(encoding, salience=encoding.salience + bonus.to(encoding.salience))
 
     def start(self, encoding: ArticleEncoding, paths: int) -> State:
         hidden = self.first_state(encoding.gist).tanh()[:, None].expand(-1, paths, -1)

@@ -90,6 +90,7 @@ class SearchSettings(Settings):
     max_tokens: Count = 120
     fit_lengths: bool = True
     grounded: bool = False
+    opening_bonus: Weight = 0  # for summaries: added to the first sentence's salience
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:

@@ -13,6 +13,7 @@ from prosefold.models.folder import Config, save_model
 from prosefold.recipes.schema import SearchSettings
 from prosefold.text.words import split_words
 
+_CLEAR_GAIN = 0.1  # in the score; less is noise
 MOST_WORDS = 1000  # that a user may ask for
 
 
@@ -48,17 +49,23 @@ class Model(ABC):
 
         `best` are the figures under the present settings.
         """
-        search = self.config.search
-        trials = {search.min_tokens: best}
+        search, choices = self.config.search, []
+        if search.opening_bonus:
+            choices.append(("opening_bonus", 0))
         if search.fit_lengths:
             lengths = np.quantile(target_lengths(examples), self.least_lengths[1:])
             lengths = lengths.clip(self.config.recipe.search.min_tokens, search.max_tokens)
-            for least in set(lengths.astype(int).tolist()) - {search.min_tokens}:
-                self._change_search(min_tokens=least)
-                trials[least] = self.validate(examples)
-        chosen = max(sorted(trials), key=lambda least: trials[least]["score"])
-        self._change_search(min_tokens=chosen)
-        return trials[chosen]
+            others = set(lengths.astype(int).tolist()) - {search.min_tokens}
+            choices += [("min_tokens", least) for least in sorted(others)]
+        for name, value in choices:
+            before = self.config
+            self._change_search(**{name: value})
+            figures = self.validate(examples)
+            if figures["score"] > best["score"] + _CLEAR_GAIN:
+                best = figures
+            else:
+                self.config = before
+        return best
 
     def _search(self, beam: int | None, temperature: float | None) -> SearchSettings:
         """The model's settings, with the user's choices. To ask for a beam is not to sample."""

@@ -7,6 +7,7 @@ from typing import overload
 import numpy as np
 import torch
 
+from prosefold.batching.article import LONG
 from prosefold.batching.article_codec import ArticleCodec
 from prosefold.batching.batch import Batch, Item
 from prosefold.corpus.example import Example
@@ -113,9 +114,15 @@ class Summarizer(Model):
             best = codec.ranker.best(read, words or self.config.search.max_tokens).tolist()
             chosen = [range(read.starts[n], read.starts[n] + read.lengths[n]) for n in best]
             return quote_sentences(article, _within(article, chosen, words), [_FOREIGN])
-        short = len(article) < self.config.shortest_source or not any(map(is_word, article.keys))
-        if short and (words is None or sum(map(is_word, article.keys)) <= words):
-            return quote_sentences(article, split_sentences(article))
+        triples = set(ngrams(["", "", *article.keys[:LONG]], 3))  # repeats make a text no longer
+        short = len(triples) < self.config.shortest_source and len(article) <= LONG
+        if short or not any(map(is_word, article.keys)):
+            once = {
+                tuple(article.keys[s.start : s.stop]): s for s in split_sentences(article)[::-1]
+            }
+            kept = sorted(once.values(), key=lambda sentence: sentence.start)
+            if _within(article, kept, words) == kept:
+                return quote_sentences(article, kept)
         return item
 
     def fit_to(self, examples: Sequence[Example]) -> None:

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from prosefold.batching.article import TRIPLE_SO_FAR
 from prosefold.batching.batch import Batch, Item
+from prosefold.metrics.copying import ngrams
 from prosefold.models.contract import Generator
 from prosefold.recipes.schema import SearchSettings
 from prosefold.search.constraints import Limits
@@ -10,8 +12,10 @@ from prosefold.search.loop import Hypothesis, search
 from prosefold.search.strategies import strategy_for
 from prosefold.tasks.summary import Summary
 from prosefold.tasks.summary_prose import write_summary
-from prosefold.text.sentences import whole_sentences
-from prosefold.text.vocabulary import PAD
+from prosefold.text.sentences import split_at_stops, whole_sentences
+from prosefold.text.words import is_word
+
+_STUB = 12  # tokens
 
 
 @dataclass(frozen=True)
@@ -24,30 +28,39 @@ class Request:
 def decode_summaries(generator: Generator, batch: Batch, request: Request) -> list[Summary]:
     settings, encoding = request.search, generator.encode(batch)
     # A short article cannot fill a long summary except with repeats and inventions.
+    new = batch.details["counts"][..., TRIPLE_SO_FAR] == 1
+    available = (generator.word_counts(batch.source) * new).sum(1)
     if request.words:
-        available = generator.word_counts(batch.source).sum(1)
         wanted = (available * 2 // 3).clamp(1, max(1, round(0.9 * request.words)))
-        encoding = replace(encoding, wanted=wanted)
         least, most = (wanted * 3 // 4).clamp(min=1), request.words
     else:
-        available = (batch.source != PAD).sum(1)
-        least, most = (available // 3).clamp(1, max(1, settings.min_tokens)), settings.max_tokens
+        wanted = available * 2 // 3 * (available < settings.min_tokens)
+        least, most = (new.sum(1) // 3).clamp(1, max(1, settings.min_tokens)), settings.max_tokens
     limits = Limits.of(generator, encoding, least, most, settings.grounded)
+    opening = (batch.source[..., None] == limits.stops[:, None]).any(2).cumsum(1) == 0
+    encoding = generator.emphasized(
+        replace(encoding, wanted=wanted), settings.opening_bonus * opening
+    )
     strategy = strategy_for(settings, [request.seed] * len(batch.items))
     found = search(
         generator, encoding, strategy, limits, settings.block_ngrams, bool(request.words)
     )
     return [
-        _summary(generator, item, best) for item, (best, *_) in zip(batch.items, found, strict=True)
+        _summary(generator, item, best, request.words)
+        for item, (best, *_) in zip(batch.items, found, strict=True)
     ]
 
 
-def _summary(generator: Generator, item: Item, hypothesis: Hypothesis) -> Summary:
+def _summary(
+    generator: Generator, item: Item, hypothesis: Hypothesis, words: int | None
+) -> Summary:
     article, positions = item.document, item.details["position"]
     assert article is not None
     keys = generator.codec.words(item, hypothesis.tokens)
     if not hypothesis.complete:
         keys = whole_sentences(keys)
+    elif words:
+        keys = _without_stub(keys, generator.codec.words(item, item.source.tolist()), words)
     notes = []
     if len(positions) < len(article) and not generator.codec.considers_all:
         notes.append(f"this model reads only the first {len(positions)} tokens of an article")
@@ -55,3 +68,13 @@ def _summary(generator: Generator, item: Item, hypothesis: Hypothesis) -> Summar
     return write_summary(
         article, positions.tolist(), keys, focus, generator.codec.vocabulary, notes
     )
+
+
+def _without_stub(keys: list[str], source: list[str], words: int) -> list[str]:
+    """To meet a length, a model may start a last sentence and break it off after a few words."""
+    *others, last = split_at_stops(keys) or [range(0)]
+    ending = tuple(keys[-3:-1])
+    following = [triple[2] for triple in ngrams(source, 3) if triple[:2] == ending]
+    broken_off = following and all(map(is_word, following)) and len(last) <= _STUB
+    enough = sum(map(is_word, keys[: last.start])) >= words / 2
+    return keys[: last.start] if others and broken_off and enough else keys

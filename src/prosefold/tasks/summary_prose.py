@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from operator import itemgetter
 
 from prosefold.tasks.summary import Phrase, Summary
 from prosefold.text.fragments import Fragment, FragmentFinder
@@ -21,20 +22,28 @@ def write_summary(
 ) -> Summary:
     """The model read the words in `window`, and wrote each key attending most to its `focus`."""
     finder = FragmentFinder(article.keys, window)
-    lines: list[str] = []
-    phrases: list[Phrase] = []
-    start = 0
+    sentences: list[tuple[int, list[Piece]]] = []
+    place = 0  # in the article, of a sentence's longest copied run; without one, the last's
     for sentence in split_at_stops(keys):
         words, near = keys[sentence.start : sentence.stop], focus[sentence.start : sentence.stop]
         pieces: list[Piece] = []
+        longest = 2
         for fragment in finder.cover(words, near):
             if _is_copied(fragment, words, near, vocabulary):
                 pieces += _copy(article, finder, fragment, opening=not pieces)
             else:
                 pieces.append(Piece(_spell(words[fragment.start], article, finder, vocabulary)))
-        pieces = join_sentence(pieces)
-        if not any(is_word(piece.text) for piece in pieces):
-            continue
+            if fragment.length > longest:
+                longest, place = fragment.length, fragment.source or 0
+        if any(is_word(piece.text) for piece in pieces):
+            sentences.append((place, join_sentence(pieces)))
+    sentences.sort(key=itemgetter(0))  # in the article's order, each finds its context before it
+    return _assemble(article, [pieces for _, pieces in sentences], notes)
+
+
+def _assemble(article: Words, sentences: list[list[Piece]], notes: Sequence[str]) -> Summary:
+    lines, phrases, start = [], [], 0
+    for pieces in sentences:
         lines.append(text_of(pieces))
         for run in _runs(pieces):
             text = text_of(run).lstrip()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from prosefold.recipes.schema import Count, Positive, Settings, Stage
 
-_FINISHING = 4  # validations' worth of time that tuning takes after the last stage
+_FINISHING = 5  # validations' worth of time that tuning takes after the last stage
 
 
 class Budget(Settings):
