@@ -65,6 +65,7 @@ def test_fifty_rows_train_with_no_graph_or_vectors(essays, tmp_path, capsys):
     for record in log_of(tmp_path / "run", "validation"):
         assert {"bleu", "dist2", "teacher_bleu", "teacher_dist2"} <= record.keys()
         assert record["score"] == pytest.approx(record["bleu"] + 0.05 * record["dist2"], abs=1e-3)
+    assert record["stage"] == "adversarial" and 0 <= record["critic_accuracy"] <= 100
     assert "never saw" in model.write(["zxqvian"]).notes[0]
 
 

@@ -139,6 +139,7 @@ def test_wrapped_lines_give_the_same_summary(summarizer):
     "text",
     [
         "市政府今天宣布，新的地铁线路将在明年春天开通。这条线路全长二十公里，共有十五个车站。",
+        "शहर ने मंगलवार को अपना पहला बिजलीघर चालू किया। इससे हज़ारों घरों को बिजली मिलेगी।",
         "Die Stadt hat am Dienstag ihr erstes Gezeitenkraftwerk eingeschaltet. Es liefert Strom.",
         "La ville a inauguré mardi sa première centrale marémotrice. Les pêcheurs sont inquiets.",
     ],

@@ -1,6 +1,7 @@
 """Choosing a device, and computing on it as fast as it allows."""
 
 import ctypes
+import os
 import platform
 
 import torch
@@ -8,6 +9,11 @@ import torch
 from prosefold.errors import UserError
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
+
+# torch keeps up to 1,024 CPU kernels, one for each shape, and with them gigabytes. Batches seldom
+# repeat a shape. These limits are read when the first kernel is built, so they are set on import.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "48")
 
 
 def choose_device(name: str = "auto") -> torch.device:

@@ -38,6 +38,13 @@ def adversarial_loss(critic: Critic, topics: Tensor, essay: Tensor, soft: Tensor
     return -judge(critic, topics, essay, (soft @ table).to(table.dtype)).mean()
 
 
+def real_margins(critic: Critic, topics: Tensor, essay: Tensor, soft: Tensor) -> Tensor:
+    """D(x, y) − D(x, y_θ) for each row: above 0 where the critic tells the real essay."""
+    real = critic.embed(essay)
+    generated = (soft @ critic.embedding.weight).to(real)
+    return judge(critic, topics, essay, real) - judge(critic, topics, essay, generated)
+
+
 def judge(critic: Critic, topics: Tensor, essay: Tensor, vectors: Tensor) -> Tensor:
     """D of `vectors` [batch, time, embedding], masked as the real `essay` is.
 

@@ -1,7 +1,7 @@
 """What the trainer needs of any model that users hold."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -44,10 +44,12 @@ class Model(ABC):
     def validate(self, examples: Sequence[Example]) -> dict[str, float]:
         """Figures for the log. The higher `score` is, the better the model."""
 
-    def tune(self, examples: Sequence[Example], best: dict[str, float]) -> dict[str, float]:
+    def tune(
+        self, examples: Sequence[Example], best: dict[str, float], has_time: Callable[[], bool]
+    ) -> dict[str, float]:
         """After training: keeps the search settings that validate best, and gives their figures.
 
-        `best` are the figures under the present settings.
+        `best` are the figures under the present settings. A trial starts only if it `has_time`.
         """
         search, choices = self.config.search, []
         if search.opening_bonus:
@@ -58,6 +60,8 @@ class Model(ABC):
             others = set(lengths.astype(int).tolist()) - {search.min_tokens}
             choices += [("min_tokens", least) for least in sorted(others)]
         for name, value in choices:
+            if not has_time():
+                break
             before = self.config
             self._change_search(**{name: value})
             figures = self.validate(examples)

@@ -7,7 +7,6 @@ from typing import overload
 import numpy as np
 import torch
 
-from prosefold.batching.article import LONG
 from prosefold.batching.article_codec import ArticleCodec
 from prosefold.batching.batch import Batch, Item
 from prosefold.corpus.example import Example
@@ -16,10 +15,10 @@ from prosefold.metrics.copying import ngrams
 from prosefold.metrics.rouge import Rouge
 from prosefold.recipes.schema import LeadSettings
 from prosefold.tasks.model import Model, check_words, target_lengths
-from prosefold.tasks.summary import Summary, quote_sentences
+from prosefold.tasks.quoting import best_sentences, each_sentence_once, is_tiny, lead
+from prosefold.tasks.summary import Summary
 from prosefold.tasks.summary_decoding import Request, decode_summaries
-from prosefold.text.sentences import split_sentences
-from prosefold.text.words import Words, is_word, split_words
+from prosefold.text.words import is_word, split_words
 
 MOST_CHARACTERS = 5_000_000  # of one article: several long books
 _BATCH = 32
@@ -110,19 +109,10 @@ class Summarizer(Model):
         article = item.document
         assert article is not None
         if self._is_foreign(article.keys):
-            read = codec.read(article)
-            best = codec.ranker.best(read, words or self.config.search.max_tokens).tolist()
-            chosen = [range(read.starts[n], read.starts[n] + read.lengths[n]) for n in best]
-            return quote_sentences(article, _within(article, chosen, words), [_FOREIGN])
-        triples = set(ngrams(["", "", *article.keys[:LONG]], 3))  # repeats make a text no longer
-        short = len(triples) < self.config.shortest_source and len(article) <= LONG
-        if short or not any(map(is_word, article.keys)):
-            once = {
-                tuple(article.keys[s.start : s.stop]): s for s in split_sentences(article)[::-1]
-            }
-            kept = sorted(once.values(), key=lambda sentence: sentence.start)
-            if _within(article, kept, words) == kept:
-                return quote_sentences(article, kept)
+            room = words or self.config.search.max_tokens
+            return best_sentences(codec.read(article), codec.ranker, room, words, _FOREIGN)
+        if is_tiny(article, self.config.shortest_source):
+            return each_sentence_once(article, words) or item
         return item
 
     def fit_to(self, examples: Sequence[Example]) -> None:
@@ -159,7 +149,7 @@ class Summarizer(Model):
     def _common_share(self, keys: list[str]) -> float:
         """The share of its words that are among the commonest. Short ones mean little."""
         ids = self._codec.vocabulary.ids
-        words = [key for key in keys[:2000] if key.isalpha() and len(key.encode()) > 2]
+        words = [key for key in keys[:2000] if key[0].isalpha() and len(key.encode()) > 2]
         common = sum(ids.get(key, _COMMON) < _COMMON for key in words)
         return common / len(words) if words else 1.0
 
@@ -167,24 +157,3 @@ class Summarizer(Model):
     def _codec(self) -> ArticleCodec:
         assert self.generator is not None and isinstance(self.generator.codec, ArticleCodec)
         return self.generator.codec
-
-
-def lead(text: str, sentences: int = 3, words: int | None = None) -> Summary:
-    """The first sentences or, given `words`, as many of the first as fit."""
-    article = split_words(text)
-    opening = split_sentences(article)[: None if words else sentences]
-    return quote_sentences(article, _within(article, opening, words))
-
-
-def _within(article: Words, sentences: list[range], words: int | None) -> list[range]:
-    """The first of `sentences` that fit `words`, or else the very first, cut short."""
-    if words is None:
-        return sentences
-    kept: list[range] = []
-    for sentence in sentences:
-        counted = [index for index in sentence if is_word(article.keys[index])]
-        if len(counted) > words:
-            return kept or [range(sentence.start, counted[words - 1] + 1)]
-        kept.append(sentence)
-        words -= len(counted)
-    return kept

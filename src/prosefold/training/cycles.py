@@ -3,12 +3,13 @@
 A cycle yields a loss, and goes on once the loop has made that update.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Protocol
 
 import torch
+from torch import Tensor
 
 from prosefold.batching.batch import Batch
 from prosefold.corpus.example import Example
@@ -22,8 +23,14 @@ from prosefold.objectives.policy_gradient import (
     policy_loss,
 )
 from prosefold.objectives.rewards import Rewards
-from prosefold.objectives.wasserstein import adversarial_loss, critic_loss
-from prosefold.recipes.schema import DiscriminatorStage, PolicyStage, Stage, WassersteinStage
+from prosefold.objectives.wasserstein import adversarial_loss, critic_loss, real_margins
+from prosefold.recipes.schema import (
+    DiscriminatorStage,
+    LikelihoodStage,
+    PolicyStage,
+    Stage,
+    WassersteinStage,
+)
 from prosefold.text.vocabulary import PAD
 
 Updates = Iterator[tuple[Literal["generator", "critic"], Loss]]
@@ -52,7 +59,22 @@ def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cy
     return partial(_likelihood, stage, players.generator)
 
 
-def judge_samples(players: Players, batch: Batch) -> Loss:
+def judge_for(stage: Stage, players: Players) -> Callable[[Batch], dict[str, Tensor]] | None:
+    """What tells how well a stage's critic does on held-out rows, if it has one."""
+    if players.critic is None or isinstance(stage, LikelihoodStage):
+        return None
+    if isinstance(stage, WassersteinStage):
+        return partial(_judge_soft_essays, players.generator, players.critic)
+    return lambda batch: _judge_samples(players, batch).figures
+
+
+def _judge_soft_essays(generator: Generator, critic: Critic, batch: Batch) -> dict[str, Tensor]:
+    scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
+    margins = real_margins(critic, batch.source, batch.target, scores.soft_words()[:, 0])
+    return {"distance": margins.mean(), "critic_accuracy": 100 * (margins > 0).float().mean()}
+
+
+def _judge_samples(players: Players, batch: Batch) -> Loss:
     """The discriminator's loss on a batch's references against fresh samples."""
     assert players.critic is not None
     with torch.no_grad():
@@ -67,7 +89,7 @@ def _likelihood(stage: Stage, generator: Generator, batch: Batch) -> Updates:
 
 
 def _discriminator(players: Players, batch: Batch) -> Updates:
-    yield "critic", judge_samples(players, batch)
+    yield "critic", _judge_samples(players, batch)
 
 
 def _policy_gradient(

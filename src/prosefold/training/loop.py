@@ -1,4 +1,4 @@
-"""The one training loop. It alone steps, clips, validates and saves."""
+"""The one training loop. It alone steps, validates and saves."""
 
 import math
 import time
@@ -15,23 +15,21 @@ from prosefold.batching.batch import Batch
 from prosefold.batching.order import TrainingSet
 from prosefold.corpus.example import Example
 from prosefold.devices import mixed_precision
-from prosefold.errors import UserError
 from prosefold.models.critic import Critic
 from prosefold.models.folder import stored_weights
-from prosefold.objectives.likelihood import Loss
-from prosefold.recipes.schema import DiscriminatorStage, PolicyStage, Stage
+from prosefold.recipes.schema import Stage
 from prosefold.tasks.model import Model
 from prosefold.training import checkpoint
 from prosefold.training.budget import Allowance, Budget, rate_factor
-from prosefold.training.cycles import Cycle, Players, cycle_for, judge_samples
+from prosefold.training.cycles import Cycle, Players, cycle_for, judge_for
 from prosefold.training.progress import Display, describe
 from prosefold.training.run_folder import RunFolder
+from prosefold.training.updates import Updater
 
 SAVE_SECONDS = 30
 _LOG_STEPS = 20
 _MOST_CHECKS = 10
-_GLANCE = 32  # rows
-_MOST_BAD_STEPS = 20  # in a row
+_GLANCE, _JUDGED = 32, 64  # validation rows for random weights, and for the critic
 
 
 class Trainer:
@@ -62,7 +60,6 @@ class Trainer:
         self.optimizers: dict[str, Optimizer] = {}
         self.position = checkpoint.Position()
         self.best_weights: checkpoint.Tensors = {}
-        self._bad_steps = 0
 
     def train(self, untrained: bool) -> None:
         """Runs or resumes all the stages. Leaves the best weights in the model, and tunes it."""
@@ -78,7 +75,9 @@ class Trainer:
             stored = {}
         self.generator.load_state_dict(self.best_weights)
         with self._precision():
-            figures = self.model.tune(self.validation, self.position.best)
+            figures = self.model.tune(
+                self.validation, self.position.best, self._has_time_to_validate
+            )
         self.display.say(f"kept the weights from {self.position.best_at}: {describe(figures)}")
         self._log("final", self.position.best_at, figures)
 
@@ -86,7 +85,8 @@ class Trainer:
         stage, at = self.stages[name], self.position
         allowance = self._allowance(stage)
         cycle = cycle_for(stage, self.players, self.data.examples)
-        self.optimizers = self._new_optimizers(stage)
+        updater = Updater(stage, self.players, self.recipe.critic)
+        self.optimizers = updater.optimizers
         for network, optimizer in self.optimizers.items():
             checkpoint.restore_optimizer(optimizer, stored.get(f"{network}-optimizer", {}))
 
@@ -95,7 +95,7 @@ class Trainer:
         used = allowance.used(at.step, at.stage_seconds)
         while used < 1:
             began = time.monotonic()
-            for figure, value in self._step(stage, cycle, used).items():
+            for figure, value in self._step(updater, cycle, used).items():
                 recent[figure].append(value)
             at.step += 1
             at.stage_seconds += time.monotonic() - began
@@ -107,11 +107,7 @@ class Trainer:
                 recent.clear()
             if int(used * allowance.checks) > at.checks:
                 at.checks = int(used * allowance.checks)
-                self._validate(
-                    name,
-                    self.validation,
-                    with_critic=isinstance(stage, DiscriminatorStage | PolicyStage),
-                )
+                self._validate(name, self.validation)
             if time.monotonic() - saved > SAVE_SECONDS:
                 self._save()
                 saved = time.monotonic()
@@ -122,12 +118,11 @@ class Trainer:
         at.step, at.checks, at.stage_seconds, at.allowed_seconds = 0, 0, 0, None
         self._save()
 
-    def _step(self, stage: Stage, cycle: Cycle, used: float) -> dict[str, float]:
-        at = self.position
+    def _step(self, updater: Updater, cycle: Cycle, used: float) -> dict[str, float]:
+        at, stage = self.position, updater.stage
         self._reseed(at.stage, at.step)
         self.generator.train(stage.dropout)
-        for group in self.optimizers["generator"].param_groups:
-            group["lr"] = stage.learning_rate * rate_factor(stage, at.step, used)
+        updater.scale_rate(rate_factor(stage, at.step, used))
         updates = cycle(self.data.batch(at.step, stage.batch, (self.seed, at.stage)))
         figures: dict[str, float] = {}
         while True:
@@ -135,43 +130,7 @@ class Trainer:
                 update = next(updates, None)
             if update is None:
                 return figures
-            figures |= self._update(*update, stage.clip)
-
-    def _update(self, network: str, loss: Loss, clip: float) -> dict[str, float]:
-        """One step of a network's optimizer, unless the gradient is not finite."""
-        optimizer = self.optimizers[network]
-        groups = [group["params"] for group in optimizer.param_groups]
-        optimizer.zero_grad()
-        loss.total.backward(inputs=[parameter for group in groups for parameter in group])
-        norms = [nn.utils.clip_grad_norm_(group, clip) for group in groups]
-        if not torch.stack(norms).isfinite().all():
-            self._bad_steps += 1
-            if self._bad_steps >= _MOST_BAD_STEPS:
-                raise UserError("the gradient is no longer finite; try a lower learning_rate")
-            return {"skipped": 1}
-        self._bad_steps = 0
-        optimizer.step()
-        return {name: value.item() for name, value in loss.figures.items()}
-
-    def _new_optimizers(self, stage: Stage) -> dict[str, Optimizer]:
-        named = self.generator.named_parameters()
-        groups: dict[bool, list[nn.Parameter]] = defaultdict(list)
-        for name, parameter in named:
-            if not name.startswith(stage.frozen):
-                groups[name.startswith(self.generator.clipped_apart)].append(parameter)
-        trained = [{"params": parameters} for parameters in groups.values()]
-        rate, decay = stage.learning_rate, stage.weight_decay
-        optimizers: dict[str, Optimizer] = {
-            "generator": torch.optim.AdamW(trained, rate, weight_decay=decay, fused=True)
-            if stage.optimizer == "adamw"
-            else torch.optim.Adagrad(
-                trained, rate, weight_decay=decay, initial_accumulator_value=0.1
-            )
-        }
-        if self.players.critic and self.recipe.critic:
-            parameters, rate = self.players.critic.parameters(), self.recipe.critic.learning_rate
-            optimizers["critic"] = torch.optim.Adam(parameters, rate, fused=True)
-        return optimizers
+            figures |= updater.update(*update)
 
     def _allowance(self, stage: Stage) -> Allowance:
         at, stages = self.position, list(self.stages.values())
@@ -185,16 +144,16 @@ class Trainer:
         checks = max(stage.checks, min(_MOST_CHECKS, steps // max(3 * steps_per_epoch, 50)))
         return Allowance(steps, at.allowed_seconds, checks)
 
-    def _validate(self, name: str, rows: Sequence[Example], with_critic: bool = False) -> None:
+    def _validate(self, name: str, rows: Sequence[Example]) -> None:
         at, began = self.position, time.monotonic()
         self.generator.eval()
         self._reseed()
         with self._precision(), torch.no_grad():
             figures = self.model.validate(rows)
-            if with_critic and self.players.critic:
-                items = [self.generator.codec.encode(example) for example in rows[:64]]
-                judged = judge_samples(self.players, Batch.of(items, self.generator.device))
-                figures |= {figure: value.item() for figure, value in judged.figures.items()}
+            if judge := name in self.stages and judge_for(self.stages[name], self.players):
+                items = [self.generator.codec.encode(example) for example in rows[:_JUDGED]]
+                judged = judge(Batch.of(items, self.generator.device))
+                figures |= {figure: value.item() for figure, value in judged.items()}
         at.validation_seconds = time.monotonic() - began
         where = f"{name}, step {at.step}" if at.step else name
         if figures["score"] >= at.best.get("score", -math.inf):
@@ -238,6 +197,10 @@ class Trainer:
 
     def _precision(self) -> torch.autocast:
         return mixed_precision(self.generator.device, self.recipe.precision)
+
+    def _has_time_to_validate(self) -> bool:
+        end = self._elapsed() + 1.5 * self.position.validation_seconds  # longer texts take longer
+        return end < 60 * (self.budget.minutes or math.inf)
 
     def _elapsed(self) -> float:
         return time.monotonic() - self.started
