@@ -1,14 +1,10 @@
 """Choosing a device, and computing on it as fast as it allows."""
 
-import ctypes
 import os
-import platform
 
 import torch
 
 from prosefold.errors import UserError
-
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
 
 # torch keeps up to 1,024 CPU kernels, one for each shape, and with them gigabytes. Batches seldom
 # repeat a shape. These limits are read when the first kernel is built, so they are set on import.
@@ -34,11 +30,3 @@ def mixed_precision(device: torch.device, precision: str) -> torch.autocast:
     else:
         native = device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     return torch.autocast(device.type, torch.bfloat16, enabled=native and precision == "auto")
-
-
-def keep_freed_memory() -> None:
-    """Has glibc reuse large blocks. Otherwise each large tensor is paid for in page faults."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 1 << 28)
-        libc.mallopt(_M_TRIM_THRESHOLD, 1 << 29)

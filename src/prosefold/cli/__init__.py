@@ -7,12 +7,14 @@ from collections.abc import Sequence
 
 from prosefold.cli.arguments import build_parser
 from prosefold.errors import UserError
+from prosefold.memory import keep_freed_memory
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = vars(build_parser().parse_args(arguments))
+    keep_freed_memory()
     try:
         options.pop("command")(**options)
         sys.stdout.flush()

@@ -15,7 +15,7 @@ class Distribution:
 
     def keep(self, allowed: Tensor) -> None:
         """`allowed` [batch, vocabulary] is 0 for words that an input's paths may never write."""
-        self.probs[..., : allowed.shape[1]] *= allowed[:, None]
+        self.probs[..., : allowed.shape[1]].mul_(allowed[:, None])
 
     def ban(self, ids: Tensor) -> None:
         """`ids` is [batch, paths, any]."""

@@ -67,12 +67,13 @@ class CopyOutput(Output):
             3, ids.expand_as(self.attention), ((1 - gate) * self.attention).to(probs)
         )
 
+    @torch.no_grad()
     def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
         size, gate = len(weight), self.gate.to(bias.dtype)
         width = -(-(size + source.shape[1]) // BLOCK) * BLOCK
         probs = gate.new_empty(*gate.shape[:2], width)
         vocabulary = super().soft_words(weight, bias, source)[:, :, 0]
-        probs[..., :size].copy_(vocabulary).mul_(gate.sigmoid())
+        torch.mul(vocabulary, gate.sigmoid(), out=probs[..., :size])
         probs[..., size:] = 0
         copied = (-gate).sigmoid() * self.attention[:, :, 0]
         return Distribution(probs.scatter_add_(2, source[:, None].expand_as(copied), copied))

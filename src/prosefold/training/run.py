@@ -11,8 +11,8 @@ import torch
 
 from prosefold.corpus.example import Example
 from prosefold.corpus.splits import TrainingData
-from prosefold.devices import keep_freed_memory
 from prosefold.files import write_whole
+from prosefold.memory import keep_freed_memory
 from prosefold.models.folder import CONFIG_FILE
 from prosefold.recipes.schema import Recipe
 from prosefold.tasks.loading import open_model
