@@ -26,6 +26,11 @@ class Critic(nn.Module):
         """A copied word outside the vocabulary is UNKNOWN in real and generated text alike."""
         return self.embedding(ids.masked_fill(ids >= self.embedding.num_embeddings, UNKNOWN))
 
+    def embed_soft(self, probs: Tensor) -> Tensor:
+        """[..., vocabulary] probabilities to the mean of their words' vectors."""
+        table = self.embedding.weight
+        return (probs @ table).to(table.dtype)
+
     def judge(self, vectors: Tensor, real: Tensor) -> Tensor:
         """`vectors` is [rows, time, embedding]. Windows start where `real` [rows, time] is."""
         x = (vectors * real[..., None]).mT

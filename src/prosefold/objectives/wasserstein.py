@@ -18,7 +18,7 @@ def critic_loss(
     in the vocabulary's space is Σ_t g_t (EᵀE) g_tᵀ, which needs no vocabulary-wide tensor.
     """
     table = critic.embedding.weight
-    real, generated = critic.embed(essay), (soft @ table).to(table.dtype)
+    real, generated = critic.embed(essay), critic.embed_soft(soft)
     with torch.autocast(table.device.type, enabled=False):  # a second derivative needs the bits
         mixed = generated.lerp(real, mix[:, None, None].to(real))
         (slope,) = torch.autograd.grad(
@@ -34,14 +34,12 @@ def critic_loss(
 
 def adversarial_loss(critic: Critic, topics: Tensor, essay: Tensor, soft: Tensor) -> Tensor:
     """−D(x, y_θ), the first term of equation 30."""
-    table = critic.embedding.weight
-    return -judge(critic, topics, essay, (soft @ table).to(table.dtype)).mean()
+    return -judge(critic, topics, essay, critic.embed_soft(soft)).mean()
 
 
 def real_margins(critic: Critic, topics: Tensor, essay: Tensor, soft: Tensor) -> Tensor:
     """D(x, y) − D(x, y_θ) for each row: above 0 where the critic tells the real essay."""
-    real = critic.embed(essay)
-    generated = (soft @ critic.embedding.weight).to(real)
+    real, generated = critic.embed(essay), critic.embed_soft(soft)
     return judge(critic, topics, essay, real) - judge(critic, topics, essay, generated)
 
 
