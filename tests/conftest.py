@@ -17,6 +17,11 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # toy tensors gain nothing from more
 
 
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROSEFOLD_CACHE", str(tmp_path / ".cache"))
+
+
 @pytest.fixture(scope="session")
 def summarizer():
     return prosefold.load("summarizer", device="cpu")

@@ -4,11 +4,14 @@ import itertools
 import json
 import subprocess
 import sys
+from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 from torch.testing import assert_close
 from toys import (
+    ON_BACKBONES,
     RECIPES,
     TRAINED,
     batch_of,
@@ -17,7 +20,9 @@ from toys import (
     log_of,
     same_weights,
     texts_of,
+    tiny_settings,
     train_tiny,
+    trained_weights,
     untrained,
 )
 
@@ -39,19 +44,28 @@ def setup(recipe, rows=5):
     return generator, examples[:rows], batch_of(generator, examples[:rows])
 
 
+def tolerance(recipe):
+    """transformers computes its norms in float32, whatever the weights' type."""
+    return {"rtol": 1e-4, "atol": 1e-4} if recipe in ON_BACKBONES else {}
+
+
 def stages_of(recipe):
-    return [name for name, stage in load_recipe(recipe).stages.items() if stage.share]
+    stages = load_recipe(recipe, settings=tiny_settings(recipe)).stages
+    return [name for name, stage in stages.items() if stage.share]
 
 
 def tokens_found(generator, batch, strategy, seeds=range(5)):
     encoding = generator.encode(batch, seeds=seeds)
-    found = search(generator, encoding, strategy, Limits.of(generator, encoding, 2, 9), 2)
+    found = search(
+        generator, encoding, strategy, replace(Limits.of(len(batch.items), 2, 9), block_ngrams=2)
+    )
     return [[hypothesis.tokens for hypothesis in row] for row in found]
 
 
 @every_trained
 def test_stepping_equals_teacher_forcing(recipe):
     generator, _, batch = setup(recipe)
+    close = partial(assert_close, **tolerance(recipe))
     # The second path copies the source, which takes in long matches and unknown words.
     width = batch.target.shape[1]
     copied = torch.nn.functional.pad(batch.source, (0, width))[:, :width]
@@ -60,15 +74,15 @@ def test_stepping_equals_teacher_forcing(recipe):
     state, stepped = generator.start(encoding, 2), []
     for tokens, wanted in zip(shifted(targets).unbind(2), targets.unbind(2), strict=True):
         state, distribution, attention = generator.step(encoding, state, tokens)
-        assert_close(distribution.probs.sum(2), torch.ones(5, 2).double())
+        close(distribution.probs.sum(2), torch.ones(5, 2).double())
         assert_close(attention.sum(2), torch.ones(5, 2).double())
         stepped.append(distribution.probs.gather(2, wanted[..., None])[..., 0].log())
     expected = torch.stack(stepped, 2).masked_fill(targets == PAD, 0)
     scores = generator.score(encoding, targets)
-    assert_close(scores.log_probs, expected)
+    close(scores.log_probs, expected)
     plain = (targets > END) & (targets < generator.size)
     soft = scores.soft_words().gather(3, generator.known(targets)[..., None])[..., 0]
-    assert_close(soft[plain].log(), expected[plain])
+    close(soft[plain].log(), expected[plain])
 
 
 @every_trained
@@ -85,7 +99,7 @@ def test_padding_and_neighbours_change_nothing(recipe):
     assert len({len(item.source) for item in batch.items}) > 1
     for row, (score, *texts) in enumerate(results(batch, range(8))):
         assert results(batch_of(generator, [examples[row]]), [row]) == [
-            (pytest.approx(score), *texts)
+            (pytest.approx(score, rel=tolerance(recipe).get("rtol", 1e-6)), *texts)
         ]
 
 
@@ -98,17 +112,21 @@ def test_beam_of_one_is_greedy(recipe):
 @every_trained
 def test_wide_beam_is_exhaustive(recipe):
     examples = examples_for(recipe, 30)
-    generator = untrained(recipe, examples, **{"model.vocabulary": 6})
+    small = {} if recipe in ON_BACKBONES else {"model.vocabulary": 6}
+    generator = untrained(recipe, examples, **small)
     batch = batch_of(generator, [examples[0]._replace(source="otter")])
+    limits = Limits.of(1, 1, 3)
     words = range(END + 1, generator.size + len(batch.items[0].extra_words))
+    if recipe in ON_BACKBONES:  # their vocabulary is made small by bans
+        words, limits = words[-3:], replace(limits, banned=(0, 1, 2, *words[:-3]))
     texts = [[*text, END] for n in (1, 2, 3) for text in itertools.product(words, repeat=n)]
     targets = torch.tensor([[text + [PAD] * (4 - len(text)) for text in texts]])
     encoding = generator.encode(batch)
     means = generator.score(encoding, targets).log_probs[0].sum(1) / (targets[0] != PAD).sum(1)
-    (found,) = search(generator, encoding, Beam(200), Limits.of(generator, encoding, 1, 3))
+    (found,) = search(generator, encoding, Beam(200), limits)
     ranked = [texts[index] for index in means.argsort(descending=True)]
     assert [hypothesis.tokens for hypothesis in found[:10]] == ranked[:10]
-    assert found[0].score == pytest.approx(means.max().item())
+    assert found[0].score == pytest.approx(means.max().item(), rel=1e-5)
 
 
 @every_trained
@@ -116,9 +134,9 @@ def test_every_weight_gets_a_gradient(recipe):
     generator, _, batch = setup(recipe)
     scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
     assert set(scores.losses) == set(generator.extra_losses)
-    (sum(scores.losses.values()) - scores.log_probs.sum()).backward()
+    (sum(terms.sum() for terms in scores.losses.values()) - scores.log_probs.sum()).backward()
     silent = [
-        name for name, p in generator.named_parameters() if p.grad is None or not p.grad.any()
+        name for name, p in trained_weights(generator).items() if p.grad is None or not p.grad.any()
     ]
     assert silent == []
 
@@ -174,11 +192,17 @@ def test_a_run_resumed_in_every_stage_equals_an_unbroken_one(recipe, tmp_path, m
 @every_trained
 def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp_path):
     examples = examples_for(recipe, 6)
+    if recipe == "abs":  # it cannot copy, so it must know every name
+        examples *= 2
     for split in ("train", "validation"):
         corpus_for(recipe, tmp_path / "corpus" / f"{split}.jsonl", examples)
     first, *later = stages_of(recipe)
-    settings = {"model.dropout": 0, "model.redraws": 0} if load_recipe(recipe).writes_essays else {}
-    settings |= {"search.block_ngrams": 0, "search.temperature": 0}
+    settings = {
+        f"model.{name}": 0
+        for name in ("dropout", "redraws", "reshuffles")
+        if load_recipe(recipe).writes_essays
+    }
+    settings |= {"search.block_ngrams": 0, "search.temperature": 0, "search.steering": 0}
     settings |= {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
     settings |= {f"stages.{name}.steps": 8 for name in later}
     train_tiny(recipe, tmp_path / "corpus", tmp_path / "run", settings)

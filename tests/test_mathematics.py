@@ -9,14 +9,22 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
-from toys import TRAINED, batch_of, examples_for, news, untrained
+from toys import (
+    TRAINED,
+    batch_of,
+    examples_for,
+    news,
+    same_in_value_and_gradient,
+    trained_weights,
+    untrained,
+)
 
 from prosefold.batching.article import Article
 from prosefold.batching.article_codec import ArticleCodec
-from prosefold.models.copy_cues import Trail, follow
+from prosefold.models.copy_cues import follow, sentence_bounds
 from prosefold.models.critic import Critic
 from prosefold.models.distribution import Distribution
-from prosefold.models.folder import build_generator
+from prosefold.models.kinds import build_generator
 from prosefold.models.layers import BiLSTM
 from prosefold.models.outputs import CopyOutput
 from prosefold.objectives.policy_gradient import (
@@ -52,9 +60,10 @@ def test_bilstm_equals_torchs_on_packed_rows():
     packed, states = plain(torch.nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True))
     expected = [torch.nn.utils.rnn.pad_packed_sequence(packed, batch_first=True)[0]]
     expected += [torch.cat([*state], 1) for state in states]
-    outputs = ours(x, lengths)
+    outputs, *last_states = ours.with_last_states(x, lengths)
     real = (torch.arange(6) < lengths[:, None])[..., None]
-    found = [outputs * real, *ours.last_states(x, outputs, lengths)]
+    found = [outputs * real, *last_states]
+    assert_close(ours(x, lengths) * real, expected[0])
     assert_close(found, expected)
     assert_close(
         *(torch.autograd.grad(sum(t.sin().sum() for t in ts), x) for ts in (found, expected))
@@ -126,8 +135,8 @@ def test_pointer_generator_follows_sees_equations():
         repeated += attention.minimum(coverage).sum()
         coverage = coverage + attention
     scores = model.score(encoding, batch.target[:, None])
-    assert_close(scores.log_probs.sum(), log_likelihood)
-    assert_close(scores.losses["coverage"], repeated / len(target))
+    ours = torch.stack([scores.log_probs.sum(), scores.losses["coverage"].sum()])
+    same_in_value_and_gradient(ours, torch.stack([log_likelihood, repeated]), model)
 
 
 @given(
@@ -137,8 +146,8 @@ def test_pointer_generator_follows_sees_equations():
 def test_copy_cues_equal_their_definitions(source, written):
     starts, stops = [0] * 12 + [12] * 8, [12] * 12 + [20] * 8
     matches = (torch.tensor(written)[:, None] == torch.tensor(source)).double()[None, None]
-    bounds = torch.tensor([starts]), torch.tensor([stops])
-    cues, _, _ = follow(Trail(*[torch.zeros(1, 1, 20).double()] * 4), matches, bounds)
+    bounds = sentence_bounds(torch.tensor([starts]), torch.tensor([stops]))
+    cues, _, _ = follow(torch.zeros(1, 1, 4, 20).double(), matches, bounds)
 
     def ends_at(n, step, i):
         inside = n - 1 <= i < 20 and step >= n - 1
@@ -156,9 +165,7 @@ def test_copy_cues_equal_their_definitions(source, written):
                 sum(copied[max(i - 7, 0) : i + 8]) / 15,
                 min(sum(copied[starts[i] : stops[i]]), 8) / 8,
             ]
-            assert [cue[0, 0, t, i].item() for cue in cues] == pytest.approx(
-                list(map(float, expected))
-            )
+            assert cues[0, 0, t, :, i].tolist() == pytest.approx(list(map(float, expected)))
 
 
 def test_article_counts():
@@ -174,7 +181,7 @@ def test_article_counts():
 
 def test_top_tokens_equal_a_plain_topk():
     probs = torch.rand(3, 2, 700, generator=torch.Generator().manual_seed(0))
-    log_probs, ids = Distribution(probs).top(5)
+    log_probs, ids = map(torch.from_numpy, Distribution(probs).top(5))
     assert torch.equal(ids, probs.topk(5).indices)
     assert_close(log_probs, probs.topk(5).values.log())
 
@@ -184,7 +191,8 @@ def test_samples_follow_the_distribution(temperature):
     probs = torch.zeros(200)
     probs[[5, 60, 130]] = torch.tensor([0.4, 0.1, 0.3])  # a ban took the rest
     noise = torch.rand(1, 20_000, 2, generator=torch.Generator().manual_seed(0))
-    _, ids = Distribution(probs.expand(1, 20_000, -1)).sample(noise, temperature)
+    _, ids = Distribution(probs.expand(1, 20_000, -1)).sample(noise.numpy(), temperature)
+    ids = torch.from_numpy(ids)
     expected = probs ** (1 / temperature) / (probs ** (1 / temperature)).sum()
     assert set(ids.flatten().tolist()) == {5, 60, 130}
     assert_close(ids.flatten().bincount(minlength=200) / 20_000, expected, atol=0.01, rtol=0)
@@ -196,7 +204,7 @@ def test_a_policy_step_favours_the_sample_that_beat_its_baseline(recipe):
     generator = untrained(recipe, examples)
     batch = batch_of(generator, examples[:2])
     samples = torch.tensor([[[5, 6, END], [7, 8, END]], [[9, 10, END], [11, 12, END]]])
-    rewards = advantages(torch.tensor([[0.9, 0.7], [0.1, 0.3]]))
+    rewards = advantages(torch.tensor([[0.9, 0.7], [0.1, 0.3]]))[..., None]
 
     def likelihoods():
         return generator.score(generator.encode(batch), samples).log_probs.sum(2)
@@ -266,7 +274,9 @@ def test_bfloat16_agrees_with_float32(recipe):
             encoding = generator.encode(batch, teacher=True, seeds=range(4))
             encoding = replace(encoding, wanted=torch.tensor([0, 4, 0, 9]))
             total = generator.score(encoding, batch.target[:, None]).log_probs.sum()
-        slopes = torch.autograd.grad(total, list(generator.parameters()), materialize_grads=True)
+        slopes = torch.autograd.grad(
+            total, list(trained_weights(generator).values()), materialize_grads=True
+        )
         return total.item(), torch.cat([slope.flatten() for slope in slopes])
 
     if not torch.cpu.get_capabilities().get("avx512_bf16"):

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 from toys import batch_of, news, untrained
@@ -35,7 +36,7 @@ def stub(favourites):
 @every_strategy
 def test_each_input_keeps_to_its_own_lengths(strategy):
     generator, encoding = stub({END: 0.98, 6: 0.01, 7: 0.01})
-    limits = Limits.of(generator, encoding, torch.tensor([2, 5]), 6)
+    limits = Limits.of(2, np.array([2, 5]), 6)
     found = search(generator, encoding, strategy(), limits)
     assert [len(row[0].tokens) for row in found] == [3, 6]
     assert all(row[0].complete for row in found)
@@ -44,14 +45,16 @@ def test_each_input_keeps_to_its_own_lengths(strategy):
 @every_strategy
 def test_a_text_that_never_ends_is_cut(strategy):
     generator, encoding = stub({6: 0.5, 7: 0.3, 8: 0.1, 9: 0.1})
-    found = search(generator, encoding, strategy(), Limits.of(generator, encoding, 1, 4))
+    found = search(generator, encoding, strategy(), Limits.of(2, 1, 4))
     assert [(len(row[0].tokens), row[0].complete) for row in found] == [(4, False)] * 2
 
 
 @every_strategy
 def test_blocking_every_candidate_ends_the_text(strategy):
     generator, encoding = stub({0: 0.2, 1: 0.3, 2: 0.2, 6: 0.2, 7: 0.1})
-    for row in search(generator, encoding, strategy(), Limits.of(generator, encoding, 30, 40), 3):
+    for row in search(
+        generator, encoding, strategy(), replace(Limits.of(2, 30, 40), block_ngrams=3)
+    ):
         *words, last = row[0].tokens
         assert last == END
         assert set(words) <= {6, 7} and len(words) >= 3
@@ -61,7 +64,7 @@ def test_blocking_every_candidate_ends_the_text(strategy):
 @every_strategy
 def test_a_text_cannot_end_before_it_holds_what_is_required(strategy):
     generator, encoding = stub({END: 0.9, 6: 0.07, 7: 0.03})
-    limits = replace(Limits.of(generator, encoding, 0, 9), required=torch.tensor([[7, 6], [0, 0]]))
+    limits = replace(Limits.of(2, 0, 9), required=np.array([[7, 6], [0, 0]]), block_stutter=True)
     first, second = search(generator, encoding, strategy(), limits)
     assert sorted(first[0].tokens) == [END, 6, 7] and second[0].tokens == [END]
 
@@ -69,8 +72,10 @@ def test_a_text_cannot_end_before_it_holds_what_is_required(strategy):
 def test_punctuation_alone_cannot_outlast_a_limit_in_words():
     generator, _ = stub({})
     generator, encoding = stub({generator.codec.vocabulary.ids["."]: 1})
-    limits = Limits.of(generator, encoding, 1, 3)
-    assert len(search(generator, encoding, Greedy(), limits, in_words=True)[0][0].tokens) < 20
+    limits = Limits.of(2, 1, 3)
+    assert (
+        len(search(generator, encoding, Greedy(), replace(limits, in_words=True))[0][0].tokens) < 20
+    )
 
 
 def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
@@ -79,17 +84,17 @@ def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
         generator,
         [news(1)[0]._replace(source="An energy fund paid, with a red car after a red sun.")],
     )
-    limits = Limits.of(generator, generator.encode(batch), 1, 9, grounded=True)
+    limits = Limits.of(1, 1, 9).grounded(generator.codec, batch.source)
     pairs = {
-        " ".join(generator.codec.words(batch.items[0], pair))
+        " ".join(generator.codec.words(batch.items[0], divmod(pair, 1 << 32)))
         for pair in limits.unfinished[0].tolist()
     }
     assert {"an energy", "energy fund", "a red"} <= pairs
     assert pairs.isdisjoint({"fund paid", "red car", "red sun"})
     ids = generator.codec.vocabulary.ids
-    tokens = torch.tensor([[[2, ids["an"], ids["energy"]], [2, ids["red"], ids["sun"]]]])
+    tokens = np.array([[[2, ids["an"], ids["energy"]], [2, ids["red"], ids["sun"]]]])
     distribution = Distribution(torch.ones(1, 2, generator.size))
-    limits.apply(distribution, tokens, torch.tensor([[2, 2]]), 0)
+    limits.apply(distribution, tokens, np.array([[2, 2]]))
     assert distribution.probs[0, :, ids["."]].tolist() == [0, 1]
 
 
@@ -98,6 +103,6 @@ def test_grounding_bans_only_names_and_numbers_that_the_source_lacks():
     examples = [news(1)[0]._replace(source=text, target=text) for text in texts * 2]
     generator = untrained("summarizer", examples)
     encoding = generator.encode(batch_of(generator, examples[:1]))
-    allowed = Limits.of(generator, encoding, 1, 9, grounded=True).allowed[0]
+    allowed = Limits.of(1, 1, 9).grounded(generator.codec, encoding.source).allowed[0, 0]
     keys = generator.codec.vocabulary.keys
     assert {keys[i] for i in range(END, len(keys)) if not allowed[i]} == {"lima", "2001"}

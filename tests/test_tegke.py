@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 from torch.testing import assert_close
-from toys import batch_of, corpus_for, log_of, stories, untrained
+from toys import batch_of, corpus_for, log_of, same_in_value_and_gradient, stories, untrained
 
 import prosefold
 from prosefold.models.critic import Critic
@@ -18,16 +18,6 @@ from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings
 from prosefold.text.vocabulary import PAD, START
 from prosefold.training.cycles import Players, cycle_for
-
-
-def same_in_value_and_gradient(ours, plain, module):
-    assert_close(ours, plain)
-    weights = list(module.parameters())
-    slopes = (
-        torch.autograd.grad(total.sin().sum(), weights, retain_graph=True, materialize_grads=True)
-        for total in (ours, plain)
-    )
-    assert_close(*slopes)
 
 
 def test_equation_2_is_torchs_bidirectional_gru():
@@ -82,7 +72,7 @@ def test_the_transfer_loss_moves_only_the_student_and_likelihood_never_does(reci
         return {name for name, slope in zip(names, slopes, strict=True) if slope.any()}
 
     student = {"latents.student.weight", "latents.student.bias"}
-    assert moved_by(scores.losses["transfer"]) == student
+    assert moved_by(scores.losses["transfer"].mean()) == student
     assert moved_by(scores.log_probs.sum()) == dict(generator.named_parameters()).keys() - student
 
 
@@ -178,7 +168,7 @@ def test_equation_30_follows_five_steps_of_the_critic():
     assert [network for network, _ in updates] == ["critic"] * 5 + ["generator"]
     torch.manual_seed(1)
     scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
-    plain = scores.losses["transfer"]
+    plain = scores.losses["transfer"].mean()
     for item, soft, log_probs in zip(
         batch.items, scores.soft_words(), scores.log_probs, strict=True
     ):

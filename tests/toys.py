@@ -1,26 +1,30 @@
 """Small corpora and models that the tests make for themselves."""
 
+import atexit
 import csv
 import json
 import random
+import shutil
+import tempfile
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 import torch
+from torch.testing import assert_close
 
 import prosefold
-from prosefold.batching.article_codec import ArticleCodec
 from prosefold.batching.batch import Batch
-from prosefold.batching.topic_codec import TopicCodec
 from prosefold.corpus.example import Example
 from prosefold.graph.store import Edge, Graph
-from prosefold.models.folder import build_generator
+from prosefold.models.kinds import build_generator, codec_class
 from prosefold.recipes import built_in, load_recipe
 
 ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
 ARTICLE = ARTICLE_PATH.read_text("utf-8")
 RECIPES = list(built_in())
 TRAINED = [name for name in RECIPES if name != "lead-3"]  # it has no weights, steps or search
+ON_BACKBONES = ["summarizer-lm", "writer-lm"]
 
 ANIMALS = ["otter", "heron", "badger", "lynx", "stoat", "puffin"]
 DEEDS = ["found", "painted", "sold", "mended", "buried"]
@@ -78,13 +82,49 @@ def corpus_for(recipe, path, examples):
     return write_corpus(path, examples)
 
 
+@cache
+def backbone(task):
+    """A folder with a tiny random T5 or Llama, and subwords learned from the toy corpora."""
+    import tokenizers
+    import transformers
+
+    folder = Path(tempfile.mkdtemp())
+    atexit.register(shutil.rmtree, folder)
+    subwords = tokenizers.ByteLevelBPETokenizer()
+    texts = [f"Topics: {row.source} {row.target}" for row in news(6) + stories(99)]
+    subwords.train_from_iterator(texts, 400, 1, show_progress=False, special_tokens=["<end>"])
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=subwords._tokenizer, eos_token="<end>", pad_token="<end>"
+    )
+    tokenizer.save_pretrained(folder)
+    shared = {"vocab_size": len(tokenizer), "eos_token_id": 0, "pad_token_id": 0}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        if task == "summary":
+            sizes = {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 4}
+            config = transformers.T5Config(**shared, **sizes, decoder_start_token_id=0)
+            network = transformers.T5ForConditionalGeneration(config)
+            torch.nn.init.normal_(network.lm_head.weight, std=3)
+        else:
+            sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
+            config = transformers.LlamaConfig(**shared, **sizes, num_attention_heads=4)
+            network = transformers.LlamaForCausalLM(config)
+            torch.nn.init.normal_(network.lm_head.weight, std=0.5)
+    network.save_pretrained(folder)
+    return folder
+
+
 def tiny_settings(recipe):
     plan = load_recipe(recipe)
     settings = {"validation_size": 8, "precision": "float32"}
-    if recipe != "lead-3":
-        settings |= {"model.embedding": 24, "model.hidden": 16}
+    sizes = {"embedding": 24, "hidden": 16, "latent": 4, "per_hop": 3, "sentiment": 4}
+    settings |= {f"model.{name}": size for name, size in sizes.items() if name in dict(plan.model)}
     if plan.writes_essays:
-        settings |= {"model.latent": 4, "model.per_hop": 3, "search.candidates": 2}
+        settings["search.candidates"] = 2
+    if recipe in ON_BACKBONES:
+        settings |= {"model.backbone": str(backbone(plan.task)), "search.max_tokens": 24}
+    if recipe == "writer-lm":  # with every optional part
+        settings |= {"model.latents": True, "model.hops": 1, "stages.adversarial.share": 1}
     if plan.critic:
         settings |= {"critic.embedding": 8, "critic.filters": 8}
     return settings | {f"stages.{name}.batch": 8 for name in plan.stages}
@@ -99,14 +139,16 @@ def untrained(recipe, examples, **settings):
     """A generator in float64, with every weight random so that no term is silent."""
     plan = load_recipe(recipe, settings=tiny_settings(recipe) | settings)
     torch.manual_seed(0)
-    if plan.writes_essays:
-        generator = build_generator(plan.model, TopicCodec.fit(plan.model, examples, GRAPH))
-    else:
-        generator = build_generator(plan.model, ArticleCodec.fit(plan.model, examples))
+    codec = codec_class(plan.model).fit(plan.model, examples, GRAPH if plan.writes_essays else None)
+    generator = build_generator(plan.model, codec)
     with torch.no_grad():
-        for parameter in generator.parameters():
+        for parameter in trained_weights(generator).values():
             parameter.add_(0.2 * torch.randn_like(parameter))
     return generator.double().eval()
+
+
+def trained_weights(generator):
+    return {name: weight for name, weight in generator.named_parameters() if weight.requires_grad}
 
 
 def batch_of(generator, examples):
@@ -118,10 +160,20 @@ def texts_of(model, examples):
 
 
 def same_weights(first, second):
-    pairs = zip(first.generator.parameters(), second.generator.parameters(), strict=True)
+    pairs = zip(*(model.generator.state_dict().values() for model in (first, second)), strict=True)
     return all(torch.equal(*pair) for pair in pairs)
 
 
 def log_of(folder, event):
     records = map(json.loads, (folder / "metrics.jsonl").read_text().splitlines())
     return [record for record in records if record["event"] == event]
+
+
+def same_in_value_and_gradient(ours, plain, module):
+    assert_close(ours, plain)
+    weights = list(module.parameters())
+    slopes = (
+        torch.autograd.grad(total.sin().sum(), weights, retain_graph=True, materialize_grads=True)
+        for total in (ours, plain)
+    )
+    assert_close(*slopes)

@@ -1,31 +1,37 @@
 """The public functions. Each imports what it needs, so that `--help` loads no torch."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from prosefold.corpus.layouts import ESSAYS, SUMMARIES, layout_of
+from prosefold.corpus.layouts import ESSAYS, LAYOUTS, SUMMARIES, layout_of
 from prosefold.corpus.outputs import read_outputs
 from prosefold.corpus.reading import read_examples
-from prosefold.corpus.splits import named_files, read_split, read_training_data
+from prosefold.corpus.splits import named_files, read_split
 from prosefold.errors import UserError
 
 if TYPE_CHECKING:
+    from prosefold.comparison.result import Comparison
     from prosefold.graph.store import Graph
     from prosefold.metrics.evaluation import Evaluation
     from prosefold.tasks.model import Model
 
 Location = str | PathLike[str]
+Task = Literal["summary", "essay"]
 
 
-def load(model: Location = "summarizer", *, device: str = "auto") -> Any:
-    """Opens a `Summarizer` or a `Writer`: a bundled one by name, or a trained one by folder."""
+def load(model: Location = "summarizer", *, device: str = "auto", task: Task | None = None) -> Any:
+    """Opens a `Summarizer` or a `Writer`: a bundled one by name, or a trained one by folder.
+
+    `hf:NAME` is a pretrained model as it is, for the `task` if one is given.
+    """
     from prosefold.devices import choose_device
     from prosefold.tasks.loading import open_model
 
-    return open_model(model if isinstance(model, str) else Path(model), choose_device(device))
+    return open_model(model if isinstance(model, str) else Path(model), choose_device(device), task)
 
 
 def train(
@@ -53,10 +59,13 @@ def train(
     `settings` changes the recipe's fields, as in `{"model.hidden": 64}`.
     """
     started = time.monotonic()
+    from prosefold import parallel
     from prosefold.devices import choose_device
     from prosefold.recipes import load_recipe
+    from prosefold.tasks.loading import open_for_training
     from prosefold.training.budget import Budget
-    from prosefold.training.first_model import Knowledge
+    from prosefold.training.corpus import open_corpus
+    from prosefold.training.first_model import Knowledge, adapted
     from prosefold.training.progress import Display
     from prosefold.training.run import run_training
     from prosefold.training.run_folder import RunFolder
@@ -68,12 +77,22 @@ def train(
     if from_model is not None and any(name.startswith("model") for name in settings or ()):
         raise UserError("a fine-tuned model keeps its own model settings; leave those out")
     place = choose_device(device)
-    origin = None if from_model is None else load(from_model, device="cpu")
+    origin = (
+        None
+        if from_model is None
+        else open_for_training(from_model if isinstance(from_model, str) else Path(from_model))
+    )
     paths = [_path(data)] if isinstance(data, str | PathLike) else list(map(_path, data))
     given = Knowledge(origin, _existing(graph), _existing(vectors))
-    layout = ESSAYS if plan.writes_essays else SUMMARIES
-    corpus = read_training_data(paths, layout.for_training(source_column, target_column))
-    with Display(quiet) as display:
+    plan, roles = (
+        adapted(plan, given),
+        LAYOUTS[plan.task].for_training(source_column, target_column),
+    )
+    with (
+        parallel.joined(place),
+        Display(quiet or not parallel.leads()) as display,
+        open_corpus(paths, roles, plan.model, display.say) as corpus,
+    ):
         run = RunFolder(_path(out))
         return run_training(plan, corpus, run, budget, seed, given, place, display, started)
 
@@ -84,7 +103,7 @@ def evaluate(
     data: Location,
     outputs: Location | Sequence[str] | None = None,
     limit: int | None = None,
-    task: Literal["summary", "essay"] | None = None,
+    task: Task | None = None,
     device: str = "auto",
     source_column: str | None = None,
     target_column: str | None = None,
@@ -104,10 +123,11 @@ def evaluate(
         raise UserError("give either a model or outputs to evaluate")
     if limit is not None and limit < 1:
         raise UserError(f"the limit must be 1 or more, not {limit}")
-    held = load(model, device=device) if isinstance(model, str | PathLike) else model
-    if held is not None:
-        task = "essay" if held.config.recipe.writes_essays else "summary"
-    layout = {"summary": SUMMARIES, "essay": ESSAYS}[task] if task else layout_of(_path(data))
+    if task is None and str(model).startswith("hf:"):
+        task = "essay" if layout_of(_path(data)) is ESSAYS else "summary"
+    held = load(model, device=device, task=task) if isinstance(model, str | PathLike) else model
+    task = task if held is None else held.task
+    layout = LAYOUTS[task] if task else layout_of(_path(data))
     roles = layout.roles(id_column, source_column, target_column)
     rows = read_split(_path(data), "test", roles)
     scored = [number for number, row in enumerate(rows[:limit]) if row.target]
@@ -127,6 +147,51 @@ def evaluate(
         return score_summaries(texts, examples, skipped)
     training = read_examples(named_files(_path(data), "train"), roles)
     return score_essays(texts, examples, training, skipped)
+
+
+def compare(
+    systems: Location | Sequence[Location],
+    *,
+    data: Location,
+    out: Location,
+    seeds: int = 1,
+    epochs: float | None = None,
+    later_epochs: float | None = None,
+    control: bool = False,
+    sample: int | None = None,
+    outputs: Mapping[str, Location] | None = None,
+    graph: Location | None = None,
+    vectors: Location | None = None,
+    size: str = "small",
+    settings: Mapping[str, object] | None = None,
+    device: str = "auto",
+    source_column: str | None = None,
+    target_column: str | None = None,
+    quiet: bool = False,
+) -> "Comparison":
+    """Trains the recipes among `systems`, and scores them beside the models and `outputs`.
+
+    The tables and the report go into the folder `out`. The same call resumes a stopped comparison.
+    """
+    from prosefold.comparison.plan import is_recipe, recipes_for
+    from prosefold.comparison.run import Contest, run_comparison
+    from prosefold.devices import choose_device
+    from prosefold.training.progress import Display
+
+    counts = {"seeds": seeds, "epochs": epochs, "later_epochs": later_epochs, "sample": sample}
+    for name, count in counts.items():
+        if count is not None and not 0 < count < math.inf:
+            raise UserError(f"{name} must be above 0, not {count}")
+    names = list(map(str, [systems] if isinstance(systems, str | PathLike) else systems))
+    contest = Contest(
+        recipes_for(list(filter(is_recipe, names)), size, settings or {}),
+        [name for name in names if not is_recipe(name)],
+        {name: _path(path) for name, path in (outputs or {}).items()},
+        _path(data), _path(out), seeds, epochs, later_epochs, control, sample,
+        _existing(graph), _existing(vectors), source_column, target_column,
+    )  # fmt: skip
+    with Display(quiet) as display:
+        return run_comparison(contest, choose_device(device), display)
 
 
 def build_graph(edges: Location, *, out: Location, language: str = "en") -> "Graph":

@@ -2,23 +2,28 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import chardet
 
 from prosefold.errors import UserError
+from prosefold.limits import MOST_EXPANSION, MOST_LINE_CHARACTERS, MOST_WHOLE_BYTES
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
+_BLOCK, _SAMPLED_BLOCKS = 1 << 18, 16
 
 
 @contextmanager
@@ -26,54 +31,135 @@ def opened(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes as a stream, decompressed if its name says that it is compressed."""
     if not path.exists():
         raise UserError(f"{path} does not exist; check the path")
-    with DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
+    with path.open("rb") as raw:
+        decompress = DECOMPRESSORS.get(path.suffix.lower())
+        yield (
+            io.BufferedReader(_Inflated(decompress(raw), raw, path), _BLOCK) if decompress else raw
+        )
+
+
+class _Inflated(io.RawIOBase):
+    def __init__(self, file: BinaryIO, compressed: BinaryIO, path: Path) -> None:
+        self.file, self.compressed, self.path = file, compressed, path
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
         try:
-            yield file
+            data = self.file.read(min(len(buffer), _BLOCK))
         except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
             raise UserError(
-                f"{path} cannot be read or decompressed ({error}); copy it again"
+                f"{self.path} cannot be read or decompressed ({error}); copy it again"
             ) from error
+        check_expansion(self.path, self.file.tell(), self.compressed.tell())
+        buffer[: len(data)] = data
+        return len(data)
 
 
-def read_bytes(path: Path) -> bytes:
+def check_expansion(path: Path, size: int, compressed: int) -> None:
+    if size > max(MOST_WHOLE_BYTES, MOST_EXPANSION * compressed):
+        raise UserError(
+            f"{path} grows over {MOST_EXPANSION} times as it is decompressed, which text does not;"
+            " if it is sound, save it uncompressed"
+        )
+
+
+def read_bytes(path: Path, most: int = MOST_WHOLE_BYTES) -> bytes:
     with opened(path) as file:
-        return file.read()
+        return read_at_most(file, most, path)
+
+
+def read_at_most(file: BinaryIO, most: int, name: object) -> bytes:
+    if len(data := file.read(most + 1)) > most:
+        raise UserError(f"{name} is over {most:,} bytes; split it up")
+    return data
+
+
+def read_text(path: Path, most: int = MOST_WHOLE_BYTES) -> str:
+    return decode(read_bytes(path, most), path)
 
 
 def decode(data: bytes, name: object) -> str:
     """Bytes in any usual encoding to text with plain line ends. `name` is for the message."""
+    encoding = _encoding(_blocks(io.BytesIO(data)), name)
+    with _as_text(io.BytesIO(data), encoding, name) as text:
+        return text.read().removeprefix("\ufeff")
+
+
+class TextFile:
+    """Text of any size, to go through as often as is needed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with opened(path) as file:
+            blocks = _blocks(file)
+            self.encoding = _encoding(blocks, path)
+            for _ in blocks if path.suffix.lower() in DECOMPRESSORS else ():
+                pass  # a damaged or endless archive is refused before any work is spent on it
+
+    def __iter__(self) -> Iterator[str]:
+        """Its lines, with their ends."""
+        with self.reader() as text:
+            lines = iter(partial(text.readline, MOST_LINE_CHARACTERS + 1), "")
+            for number, line in enumerate(lines, 1):
+                if len(line) > MOST_LINE_CHARACTERS:
+                    raise UserError(
+                        f"{self.path}, line {number}: over {MOST_LINE_CHARACTERS:,} characters;"
+                        " split it up"
+                    )
+                yield line.removeprefix("\ufeff")
+
+    @contextmanager
+    def reader(self) -> Iterator[TextIO]:
+        with opened(self.path) as file, _as_text(file, self.encoding, self.path) as text:
+            yield text
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(file.read, _BLOCK), b"")
+
+
+def _encoding(blocks: Iterator[bytes], name: object) -> str:
+    """The sample is the first block, and the next ones that hold more than ASCII."""
+    telling: Iterable[bytes] = (block for block in blocks if not block.isascii())
+    sample = b"".join(chain([next(blocks, b"")], islice(telling, _SAMPLED_BLOCKS)))
     encoding = chardet.detect(
-        data,
-        max_bytes=max(len(data), 1),
+        sample,
+        max_bytes=max(len(sample), 1),
         prefer_superset=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
     )["encoding"]
-    try:
-        text = data.decode(encoding) if encoding else None
-    except UnicodeDecodeError:
-        text = None
-    if text is None:
+    if not encoding:
         raise UserError(f"{name} is not readable text; save it as UTF-8")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return encoding
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
+@contextmanager
+def _as_text(file: BinaryIO, encoding: str, name: object) -> Iterator[TextIO]:
+    try:
+        yield io.TextIOWrapper(file, encoding)
+    except UnicodeDecodeError as error:
+        raise UserError(f"{name} is not readable text; save it as UTF-8") from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    unfinished = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with partial.open("wb") as file:
+        with unfinished.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        unfinished.replace(path)
+    except OSError as error:
+        if error.errno and not error.filename:  # a full disk names no file
+            error.filename = str(path)
+        raise
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

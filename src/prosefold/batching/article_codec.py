@@ -9,13 +9,13 @@ import safetensors.numpy
 
 from prosefold.batching.article import Article
 from prosefold.batching.batch import Item
-from prosefold.batching.codec import Codec, load_vocabulary
+from prosefold.batching.codec import WordCodec, load_vocabulary
 from prosefold.batching.ranker import SentenceRanker
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
-from prosefold.recipes.schema import ArticleSettings
+from prosefold.recipes.model_settings import ArticleSettings
 from prosefold.text.sentences import CLOSERS, STOPS
-from prosefold.text.vocabulary import Vocabulary
+from prosefold.text.vocabulary import UNKNOWN, Vocabulary
 from prosefold.text.words import Words, has_chinese, split_words
 
 _RANKER_FILE = "ranker.safetensors"
@@ -23,7 +23,7 @@ _RANKER_EXAMPLES = 3000
 _LONGEST_SENTENCE = 100
 
 
-class ArticleCodec(Codec):
+class ArticleCodec(WordCodec):
     def __init__(
         self, settings: ArticleSettings, vocabulary: Vocabulary, ranker: SentenceRanker
     ) -> None:
@@ -32,7 +32,9 @@ class ArticleCodec(Codec):
         self.considers_all = settings.window == "best"
 
     @classmethod
-    def fit(cls, settings: ArticleSettings, examples: Sequence[Example]) -> "ArticleCodec":
+    def fit(
+        cls, settings: ArticleSettings, examples: Sequence[Example], graph: None = None
+    ) -> "ArticleCodec":
         """Counts words on as many shuffled `examples` as the vocabulary has places, or more."""
         counted = examples[: max(settings.vocabulary, 10_000)]
         pairs = ((split_words(e.source), split_words(_with_stops(e.target))) for e in counted)
@@ -62,7 +64,9 @@ class ArticleCodec(Codec):
         article = self.read(words)
         sentences = np.arange(len(article.starts), dtype=np.int32).repeat(article.lengths)
         if len(words) > room and self.settings.window == "best":
-            kept = np.flatnonzero(np.isin(sentences, self.ranker.best(article, room)))
+            kept = np.flatnonzero(
+                np.bincount(self.ranker.best(article, room), None, len(article.starts))[sentences]
+            )
         else:
             kept = np.arange(min(len(words), room))
         source, target, extra_words = self._number(
@@ -70,6 +74,9 @@ class ArticleCodec(Codec):
             split_words(_with_stops(example.target)).keys,
             self.settings.target_tokens,
         )
+        if not self.settings.copies:
+            source[source >= self.size], target[target >= self.size] = UNKNOWN, UNKNOWN
+            extra_words = []
         details = {
             "position": kept.astype(np.int32),
             "sentence": sentences[kept],

@@ -28,16 +28,19 @@ class Batch:
     source: Tensor  # [batch, source]
     target: Tensor  # [batch, target]
     details: dict[str, Tensor]
+    seeds: Sequence[int] | None = None  # in training: each row's own, for its noise
 
     @classmethod
-    def of(cls, items: Sequence[Item], device: torch.device) -> "Batch":
+    def of(
+        cls, items: Sequence[Item], device: torch.device, seeds: Sequence[int] | None = None
+    ) -> "Batch":
         source = pad([item.source for item in items]).to(device)
         target = pad([item.target for item in items]).to(device)
         details = {
             name: pad([item.details[name] for item in items]).to(device)
             for name in items[0].details
         }
-        return cls(items, source, target, details)
+        return cls(items, source, target, details, seeds)
 
 
 def pad(rows: Sequence[Array | Sequence[int]], multiple: int = 4) -> Tensor:

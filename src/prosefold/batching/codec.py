@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,22 +11,56 @@ from prosefold.arrays import Array
 from prosefold.batching.batch import Item
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
-from prosefold.text.vocabulary import END, UNKNOWN, Vocabulary
+from prosefold.text.sentences import FULL_STOPS
+from prosefold.text.vocabulary import END, PAD, UNKNOWN, Vocabulary
+from prosefold.text.words import is_word, split_words
 
 _VOCABULARY_FILE = "vocabulary.txt"
 
 
 class Codec(ABC):
-    considers_all = True  # False if the end of a long source is cut off unseen
+    """Every codec's first ids are those of `SPECIALS`."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    considers_all = True  # False if the end of a long source is cut off unseen
+    size: int
+    counts_as_word: Array  # [size] whether a reader would count one more word
 
     @abstractmethod
     def encode(self, example: Example) -> Item: ...
 
+    @abstractmethod
     def words(self, item: Item, ids: Iterable[int]) -> list[str]:
         """The keys of the words that `ids` stand for, without padding or the end mark."""
+
+    @abstractmethod
+    def length(self, text: str) -> int:
+        """In tokens."""
+
+    @abstractmethod
+    def save(self, folder: Path) -> None: ...
+
+    def word_counts(self, ids: Array) -> Array:
+        """Ids past the vocabulary are copied words."""
+        return self.counts_as_word.take(ids, mode="clip") | (ids >= self.size)
+
+
+class WordCodec(Codec):
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary, self.size = vocabulary, len(vocabulary)
+        spellings = enumerate(vocabulary.spellings)
+        self.counts_as_word = np.array(
+            [i == UNKNOWN or (i > END and is_word(s)) for i, s in spellings]
+        )
+        self.stops = np.array([vocabulary.ids.get(stop, PAD) for stop in sorted(FULL_STOPS)])
+
+    @cached_property
+    def is_name_or_number(self) -> Array:
+        return np.array([s != s.lower() or s[0].isdigit() for s in self.vocabulary.spellings])
+
+    def length(self, text: str) -> int:
+        return len(split_words(text))
+
+    def words(self, item: Item, ids: Iterable[int]) -> list[str]:
         keys, size = self.vocabulary.keys, len(self.vocabulary)
         kept = (index for index in ids if index > END or index == UNKNOWN)
         return [keys[index] if index < size else item.extra_words[index - size] for index in kept]

@@ -5,40 +5,52 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
+from prosefold import parallel
 from prosefold.arrays import Array
 from prosefold.batching.batch import Batch, Item
-from prosefold.batching.codec import Codec
-from prosefold.corpus.example import Example
+from prosefold.batching.shards import SHARD, Shards
 
 _POOL = 8  # batches whose examples are sorted by length together, to spare padding
 
 
 class TrainingSet:
-    """Any step's batch follows from its seed and number alone, so a run can resume anywhere."""
+    """Any step's batch follows from its seed and number alone, so a run can resume anywhere.
 
-    def __init__(self, examples: Sequence[Example], codec: Codec, device: torch.device) -> None:
-        self.examples, self.codec, self.device = examples, codec, device
-        self._items: dict[int, Item] = {}  # encoded when first met, so training starts at once
+    The corpus was shuffled once. A pass takes its shards in a random order, and shuffles each.
+    """
+
+    def __init__(self, items: Shards, device: torch.device) -> None:
+        self.items, self.examples, self.device = items, items.examples, device
         self._order: tuple[tuple[int, ...], Array] | None = None
+        self._pool: tuple[tuple[int, ...], list[Item]] | None = None
 
     def steps_per_epoch(self, size: int) -> int:
-        return -(-len(self.examples) // size)
+        return -(-len(self.examples) // (size * parallel.count()))
 
     def batch(self, step: int, size: int, seed: Sequence[int]) -> Batch:
+        """This process's `size` rows, of what one process would take with all of theirs."""
         epoch, number = divmod(step, self.steps_per_epoch(size))
         pool, place = divmod(number, _POOL)
-        members = self._shuffled((*seed, epoch))[pool * _POOL * size : (pool + 1) * _POOL * size]
-        items = [self._item(index) for index in members.tolist()]
-        items.sort(key=lambda item: len(item.source) + 4 * len(item.target))
+        size *= parallel.count()
+        items = self._sorted_pool((*seed, epoch), pool, size)
         parts = np.random.default_rng([*seed, epoch, pool]).permutation(-(-len(items) // size))
-        return Batch.of(items[parts[place] * size :][:size], self.device)
+        items = items[parts[place] * size :][:size]
+        seeds = np.random.default_rng([*seed, step]).integers(1 << 62, size=len(items)).tolist()
+        own = slice(parallel.rank() % len(items), None, parallel.count())
+        return Batch.of(items[own], self.device, seeds[own])
+
+    def _sorted_pool(self, seed: tuple[int, ...], pool: int, size: int) -> list[Item]:
+        if self._pool is None or self._pool[0] != (*seed, pool, size):
+            members = self._shuffled(seed)[pool * _POOL * size :][: _POOL * size]
+            items = [self.items[index] for index in members.tolist()]
+            items.sort(key=lambda item: len(item.source) + 4 * len(item.target))
+            self._pool = (*seed, pool, size), items
+        return self._pool[1]
 
     def _shuffled(self, seed: tuple[int, ...]) -> Array:
         if self._order is None or self._order[0] != seed:
-            self._order = seed, np.random.default_rng(seed).permutation(len(self.examples))
+            chance, count = np.random.default_rng(seed), len(self.examples)
+            starts = chance.permutation(np.arange(0, count, SHARD)).tolist()
+            shards = [start + chance.permutation(min(SHARD, count - start)) for start in starts]
+            self._order = seed, np.concatenate(shards)
         return self._order[1]
-
-    def _item(self, index: int) -> Item:
-        if index not in self._items:
-            self._items[index] = self.codec.encode(self.examples[index])
-        return self._items[index]

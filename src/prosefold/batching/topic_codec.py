@@ -1,5 +1,6 @@
 """Topics, their subgraph and essays to ids."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,36 +9,45 @@ import numpy as np
 
 from prosefold.arrays import Array
 from prosefold.batching.batch import Item
-from prosefold.batching.codec import Codec, load_vocabulary
+from prosefold.batching.codec import WordCodec, load_vocabulary
 from prosefold.corpus.example import Example
-from prosefold.corpus.topics import topics_of
+from prosefold.corpus.topics import SEPARATORS, topics_of
+from prosefold.errors import UserError
+from prosefold.files import write_whole
 from prosefold.graph.associations import associate
 from prosefold.graph.names import forms_of, node_name
 from prosefold.graph.store import Graph
 from prosefold.graph.subgraph import Neighbourhoods, Subgraph
-from prosefold.recipes.schema import EssaySettings
+from prosefold.recipes.model_settings import SctkgSettings, TopicSettings
 from prosefold.text.casing import restore_capitals
 from prosefold.text.keywords import Keywords
 from prosefold.text.vocabulary import END, UNKNOWN, Vocabulary
 from prosefold.text.words import has_chinese, split_words
 
-_GRAPH_FILE = "graph.safetensors"
+_GRAPH_FILE, _LABELS_FILE = "graph.safetensors", "labels.json"
+_MOST_LABELS = 100
 _COUNTED_ESSAYS = 100_000
 
 
-class TopicCodec(Codec):
+class TopicCodec(WordCodec):
     """A topic is one token, even a phrase, so a model that copies it writes all of it."""
 
-    def __init__(self, settings: EssaySettings, vocabulary: Vocabulary, graph: Graph) -> None:
+    def __init__(
+        self,
+        settings: TopicSettings,
+        vocabulary: Vocabulary,
+        graph: Graph,
+        labels: Sequence[str] = (),
+    ) -> None:
         super().__init__(vocabulary)
-        self.settings, self.graph = settings, graph
+        self.settings, self.graph, self.labels = settings, graph, list(labels)
         self.word_of_node = _word_of_node(graph, vocabulary)
         self._neighbourhoods = Neighbourhoods(graph, self.word_of_node > END)
         self._look_up = lru_cache(1 << 16)(self._node_and_word)
 
     @classmethod
     def fit(
-        cls, settings: EssaySettings, examples: Sequence[Example], graph: Graph | None
+        cls, settings: TopicSettings, examples: Sequence[Example], graph: Graph | None
     ) -> "TopicCodec":
         """Without a `graph`, derives one from the essays."""
         topics: dict[str, set[str]] = {}
@@ -66,15 +76,31 @@ class TopicCodec(Codec):
             known = _word_of_node(graph, vocabulary) > END
             reachable = np.flatnonzero(known[graph.heads] | known[graph.tails])
             graph = Graph.of(graph.edges(reachable), graph.language)
-        return cls(settings, vocabulary, graph)
+        labelled = examples[:_COUNTED_ESSAYS] if isinstance(settings, SctkgSettings) else ()
+        labels = sorted({label for example in labelled for label in _labels(example.label)})
+        if len(labels) > _MOST_LABELS:
+            raise UserError(f"the sentiment column has over {_MOST_LABELS} labels; use a few")
+        return cls(settings, vocabulary, graph, labels)
 
     @classmethod
-    def load(cls, settings: EssaySettings, folder: Path) -> "TopicCodec":
-        return cls(settings, load_vocabulary(folder), Graph.load(folder / _GRAPH_FILE))
+    def load(cls, settings: TopicSettings, folder: Path) -> "TopicCodec":
+        labelled = isinstance(settings, SctkgSettings)
+        labels = json.loads((folder / _LABELS_FILE).read_bytes()) if labelled else ()
+        return cls(settings, load_vocabulary(folder), Graph.load(folder / _GRAPH_FILE), labels)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
         self.graph.save(folder / _GRAPH_FILE)
+        if isinstance(self.settings, SctkgSettings):
+            write_whole(folder / _LABELS_FILE, json.dumps(self.labels))
+
+    def label_ids(self, text: str, strict: bool = False) -> list[int]:
+        """One for each sentence, the last for all further ones. They count from 1; 0 is none."""
+        labels = _labels(text)
+        if strict and (unknown := set(labels) - set(self.labels)):
+            known = ", ".join(self.labels)
+            raise UserError(f"this model knows no sentiment {min(unknown)}; choose from {known}")
+        return [self.labels.index(one) + 1 if one in self.labels else 0 for one in labels] or [0]
 
     def node_of(self, topic: str) -> int | None:
         return self._look_up(topic_key(topic))[0]
@@ -103,6 +129,8 @@ class TopicCodec(Codec):
             "nodes": np.r_[stand_ins, self.word_of_node[subgraph.nodes[len(keys) :]]],
             "links": (subgraph.links + np.array([0, 1, 0])).astype(np.int32),
         }
+        if self.labels:
+            details["labels"] = np.array(self.label_ids(example.label), np.int32)
         return Item(source, target, extra_words, details)
 
     def _node_and_word(self, key: str) -> tuple[int | None, int]:
@@ -113,6 +141,10 @@ class TopicCodec(Codec):
 
 def topic_key(topic: str) -> str:
     return _joined(split_words(topic).keys)
+
+
+def _labels(text: str) -> list[str]:
+    return [label for part in SEPARATORS.split(text.lower()) if (label := " ".join(part.split()))]
 
 
 def _forms(key: str, language: str) -> Iterator[str]:

@@ -26,6 +26,7 @@ def build_parser() -> ArgumentParser:
     _write(_command(top, commands.write, "write a paragraph on some topics"))
     _train(_command(top, commands.train, "train a model; the same command resumes a stopped run"))
     _evaluate(_command(top, commands.evaluate, "score a model, or any tool's outputs"))
+    _compare(_command(top, commands.compare, "train and score several systems, for one table"))
     graph = top.add_parser("graph", help="build or show a knowledge graph")
     of_graph = graph.add_subparsers(required=True, metavar="COMMAND")
     _build(_command(of_graph, graph_commands.build, "store a graph so that it opens at once"))
@@ -47,6 +48,7 @@ def _write(parser: ArgumentParser) -> None:
     add("topics", nargs="*", metavar="TOPIC", help="a word, or a phrase in quotes")
     add("--model", default="writer", help="a name or a folder (default: %(default)s)")
     add("--samples", type=int, default=1, metavar="N", help="essays for each set of topics")
+    add("--sentiment", metavar="LABEL", help="for sctkg: a label, or one a sentence with commas")
     _batch_options(parser)
     _search_options(parser)
     _shared_options(parser, "id", "source")
@@ -88,6 +90,29 @@ def _train(parser: ArgumentParser) -> None:
     add("--steps", type=int, help="steps in all stages together")
     add("--epochs", type=float, help="passes over the data in all stages together")
     add("--from", dest="from_model", metavar="MODEL", help="fine-tune this model")
+    add("--seed", type=int, default=0)
+    _training_options(parser)
+
+
+def _compare(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("systems", nargs="*", metavar="RECIPE", help="to train; or a model's folder, or hf:NAME")
+    add("--data", required=True, metavar="PATH", help=_DATA)
+    add("--out", required=True, metavar="FOLDER", help="for the runs, tables and report")
+    add("--seeds", type=int, default=1, metavar="N", help="train each recipe N times")
+    add("--epochs", type=float, help="passes over the data in each recipe's first stage")
+    add("--later-epochs", type=float, metavar="EPOCHS", help="and in each later stage")
+    add("--control", action="store_true", help="also spend the later stages on likelihood")
+    add("--sample", type=int, metavar="N", help="score N test rows, drawn at random")
+    add(
+        "--outputs", type=_pair, action="append", default=[],
+        metavar="NAME=FILE", help="add a row for another tool's outputs",
+    )  # fmt: skip
+    _training_options(parser)
+
+
+def _training_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--graph", help="for essays: a store or an edge file; default: derived from the data")
     add("--vectors", help="word2vec or GloVe text to start the embeddings from")
     add("--size", choices=["small", "paper"], default="small", help="default: %(default)s")
@@ -95,7 +120,6 @@ def _train(parser: ArgumentParser) -> None:
         "--set", dest="settings", type=_setting, action="append", default=[],
         metavar="FIELD=VALUE", help="change a field of the recipe, as in model.hidden=64",
     )  # fmt: skip
-    add("--seed", type=int, default=0)
     add("--quiet", action="store_true", help="show no progress")
     _shared_options(parser, "source", "target")
 
@@ -134,12 +158,17 @@ def _shared_options(parser: ArgumentParser, *columns: str) -> None:
         parser.add_argument(f"--{column}-column", metavar="NAME", help="if it has no usual name")
 
 
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise ArgumentTypeError(f"{text} is not NAME=VALUE")
+    return name.strip(), value
+
+
 def _setting(text: str) -> tuple[str, object]:
     """The value is read as TOML; a bare word is a string."""
-    field, equals, value = text.partition("=")
-    if not equals:
-        raise ArgumentTypeError(f"{text} is not FIELD=VALUE")
+    field, value = _pair(text)
     try:
-        return field.strip(), tomllib.loads(f"value = {value}")["value"]
+        return field, tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:
-        return field.strip(), value
+        return field, value

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from array import array
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,11 @@ from prosefold.corpus.columns import ARTICLE, ID, TOPICS
 from prosefold.corpus.example import Example
 from prosefold.corpus.reading import READERS, format_of
 from prosefold.corpus.splits import read_split
-from prosefold.corpus.topics import parse_topics
+from prosefold.corpus.spool import Picked
+from prosefold.corpus.topics import checked_topics, parse_topics
 from prosefold.errors import UserError
-from prosefold.files import decode, read_text
+from prosefold.files import decode, read_at_most, read_text
+from prosefold.limits import MOST_ARTICLE_BYTES, MOST_CHARACTERS, check_options
 
 
 def summarize(files: list[Path], **options: Any) -> None:
@@ -26,18 +29,24 @@ def summarize(files: list[Path], **options: Any) -> None:
 
 
 def write(topics: list[str], samples: int, **options: Any) -> None:
-    from prosefold.tasks.writer import check_samples
-
-    check_samples(samples)
+    check_options(samples=samples)
     job, typed = Job.of("essay", options), parse_topics("\n".join(topics), spaces_separate=False)
     if bool(job.data) == bool(typed):
         raise UserError("give either topics, as in `prosefold write dog beach`, or --data")
-    examples = job.rows(TOPICS) if job.data else [Example(1, "\n".join(typed))]
-    job.run([example for example in examples for _ in range(samples)])
+    examples = job.rows(TOPICS) if job.data else [Example(1, "\n".join(checked_topics(typed)))]
+    job.run(Picked(examples, array("q", (n // samples for n in range(len(examples) * samples)))))
 
 
 def train(settings: list[tuple[str, object]], **options: Any) -> None:
     api.train(settings=dict(settings), **options)
+
+
+def compare(
+    settings: list[tuple[str, object]], outputs: list[tuple[str, str]], **options: Any
+) -> None:
+    if len(dict(outputs)) < len(outputs):
+        raise UserError("two --outputs have one name; rename one")
+    print(api.compare(settings=dict(settings), outputs=dict(outputs), **options))
 
 
 def evaluate(as_json: bool, **options: Any) -> None:
@@ -62,11 +71,13 @@ def _article(path: Path) -> Example:
     elif path.is_dir() or format_of(path) in READERS.keys() - {".txt"}:
         raise UserError(f"{path} is not a plain article; to summarize its rows, use --data {path}")
     elif str(path) != "-":
-        text = read_text(path)
+        text = read_text(path, MOST_ARTICLE_BYTES)
     elif sys.stdin.isatty():
         raise UserError("give an article: a file's name, --data, or text on standard input")
     else:
-        text = decode(sys.stdin.buffer.read(), name)
+        text = decode(read_at_most(sys.stdin.buffer, MOST_ARTICLE_BYTES, name), name)
     if not text.strip():
         raise UserError(f"{name} is empty; give it an article")
+    if len(text) > MOST_CHARACTERS:
+        raise UserError(f"{name} is over {MOST_CHARACTERS:,} characters; split it up")
     return Example(str(path), text)

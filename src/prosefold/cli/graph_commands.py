@@ -50,6 +50,6 @@ def _graph_of_model(name: str) -> "Graph":
     if name != "writer" and not Path(name).exists():
         raise UserError(f"there is no graph {name}; give a store, an edge file or a model")
     model = api.load(name, device="cpu")
-    if not model.config.recipe.writes_essays:
+    if model.task != "essay" or name.startswith("hf:"):
         raise UserError(f"the model {name} has no graph; give a store or an edge file")
     return model.generator.codec.graph

@@ -48,6 +48,7 @@ ESSAY = Role(
     ("essay", "story", "paragraph", "text"),
     ("target", "body", "content", "article"),
 )
+SENTIMENT = Role("sentiment", "another name", ("sentiment", "sentiments"), required=False)
 ESSAY_OUTPUT = replace(SUMMARY_OUTPUT, fallbacks=("essay", "story", "text"))
 
 

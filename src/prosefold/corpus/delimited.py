@@ -1,16 +1,17 @@
 """CSV and its kin, with any usual separator and with titles above the header."""
 
 import csv
-import io
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
 from prosefold.corpus.columns import Role
+from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import HEADER_ROWS, Table, header_rank, is_blank
 from prosefold.errors import UserError
-from prosefold.files import read_text
+from prosefold.files import TextFile
+from prosefold.limits import MOST_LINE_CHARACTERS
 
 SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"  # a table of one column: its commas and semicolons are text
@@ -45,29 +46,34 @@ def read_by_position(path: Path, roles: Sequence[Role]) -> Table:
     return _read_body(lines, first, separator, [role.names[0] for role in roles[:width]], path)
 
 
-def _lines(path: Path) -> list[str]:
-    csv.field_size_limit(2**31 - 1)
-    return io.StringIO(read_text(path)).readlines()
+def _lines(path: Path) -> TextFile:
+    csv.field_size_limit(max(csv.field_size_limit(), MOST_LINE_CHARACTERS))
+    return TextFile(path)
 
 
-def _read_body(
-    lines: list[str], first: int, separator: str, header: list[str], path: Path
-) -> Table:
-    body = lines[first:]
+def _read_body(lines: TextFile, first: int, separator: str, header: list[str], path: Path) -> Table:
+    def plain() -> Iterator[list[str]]:
+        body = islice(lines, first, None)
+        return (line.removesuffix("\n").split(separator) for line in body if line.strip())
+
     # Tab-separated files are often written with no quoting, so a leading quote can be text.
-    plain = [line.removesuffix("\n").split(separator) for line in body if line.strip()]
-    unquoted = separator == "\t" and all(len(row) == len(header) for row in plain)
+    unquoted = separator == "\t" and all(len(row) == len(header) for row in plain())
     try:
-        rows = _parse(body, separator, len(header), first, path)
+        parsed = _parse(islice(lines, first, None), separator, len(header), first, path)
+        rows: Spool[tuple[str, ...]] = Spool(parsed)
     except UserError:
         if not unquoted:
             raise
-        return Table(header, plain)
-    merged = unquoted and sum(not all(map(is_blank, row)) for row in rows) < len(plain)
-    return Table(header, plain if merged else rows)
+        return Table(header, Spool(plain()))
+    merged = unquoted and _filled(rows) < _filled(plain())
+    return Table(header, Spool(plain()) if merged else rows)
 
 
-def _find_header(lines: list[str], roles: Sequence[Role]) -> tuple[int, str, list[str]]:
+def _filled(rows: Iterable[Sequence[str]]) -> int:
+    return sum(not all(map(is_blank, row)) for row in rows)
+
+
+def _find_header(lines: TextFile, roles: Sequence[Role]) -> tuple[int, str, list[str]]:
     """The header's line number, separator and names. If no line has known names, the first's."""
     splits = _splits(lines)
     if not splits:
@@ -78,7 +84,7 @@ def _find_header(lines: list[str], roles: Sequence[Role]) -> tuple[int, str, lis
     return max(splits[: len(SEPARATORS)], key=lambda split: len(split[2]))
 
 
-def _splits(lines: list[str]) -> list[tuple[int, str, list[str]]]:
+def _splits(lines: TextFile) -> list[tuple[int, str, list[str]]]:
     """The first lines' numbers and cells, under each separator."""
     filled = islice(((n, line) for n, line in enumerate(lines) if line.strip()), HEADER_ROWS)
     return [
@@ -88,22 +94,23 @@ def _splits(lines: list[str]) -> list[tuple[int, str, list[str]]]:
     ]
 
 
-def _parse(lines: list[str], separator: str, width: int, above: int, path: Path) -> list[list[str]]:
+def _parse(
+    lines: Iterable[str], separator: str, width: int, above: int, path: Path
+) -> Iterator[list[str]]:
     reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=True)
-    rows, line = [], above + 1
+    line = above + 1
     try:
         for row in reader:
             if all(map(is_blank, row)):
                 if len(row) > 1 or width == 1:  # an empty line is a row only in a single column
-                    rows.append([""] * width)
+                    yield [""] * width
             elif len(row) < width or not all(map(is_blank, row[width:])):
                 raise csv.Error(f"{len(row)} cells, but the header has {width}")
             else:
-                rows.append(row[:width])
+                yield row[:width]
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise UserError(
             f"{path}, line {line}: {error}; put quotes around a cell that holds a separator, a"
             " line break or a quote, and double its own quotes"
         ) from error
-    return rows

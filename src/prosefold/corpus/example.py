@@ -8,3 +8,4 @@ class Example(NamedTuple):
     source: str
     target: str = ""
     numbered: bool = False  # the file gave no id, so `id` is the row's number
+    label: str = ""  # an essay's sentiment, or each of its sentences'

@@ -15,6 +15,7 @@ class Layout:
     target: Role
     output: Role
     derives_source: bool = False  # training can do without it
+    more: tuple[Role, ...] = ()  # that training reads
 
     def roles(
         self, id_column: str | None, source_column: str | None, target_column: str | None
@@ -27,11 +28,14 @@ class Layout:
 
     def for_training(self, source_column: str | None, target_column: str | None) -> list[Role]:
         source = replace(self.source, required=not self.derives_source)
-        return replace(self, source=source).roles(None, source_column, target_column)
+        return [*replace(self, source=source).roles(None, source_column, target_column), *self.more]
 
 
 SUMMARIES = Layout(columns.ARTICLE, columns.SUMMARY, columns.SUMMARY_OUTPUT)
-ESSAYS = Layout(columns.TOPICS, columns.ESSAY, columns.ESSAY_OUTPUT, derives_source=True)
+ESSAYS = Layout(columns.TOPICS, columns.ESSAY, columns.ESSAY_OUTPUT, True, (columns.SENTIMENT,))
+
+
+LAYOUTS = {"summary": SUMMARIES, "essay": ESSAYS}
 
 
 def layout_of(data: Path) -> Layout:

@@ -7,9 +7,11 @@ from pathlib import Path
 import regex
 
 from prosefold.corpus.columns import Role
+from prosefold.corpus.spool import Picked, Spool
 from prosefold.corpus.table import Table
 from prosefold.errors import UserError
-from prosefold.files import DECOMPRESSORS, read_bytes, read_text
+from prosefold.files import DECOMPRESSORS, TextFile, opened, read_text
+from prosefold.limits import MOST_ARTICLE_BYTES
 
 _HIGHLIGHT = regex.compile(r"^[^\S\n]*@highlight\b", regex.MULTILINE | regex.IGNORECASE)
 _SENTENCE_TAG = regex.compile(r"</?[st]>")
@@ -18,7 +20,7 @@ _BRACKETS = {"-lrb-": "(", "-rrb-": ")", "-lsb-": "[", "-rsb-": "]", "-lcb-": "{
 
 def read_story(path: Path, roles: Sequence[Role]) -> Table:
     """One article, with each of its highlights under a line `@highlight`."""
-    article, *highlights = _HIGHLIGHT.split(read_text(path))
+    article, *highlights = _HIGHLIGHT.split(read_text(path, MOST_ARTICLE_BYTES))
     summary = "\n".join(" ".join(highlight.split()) for highlight in highlights)
     name = path.stem if path.suffix.lower() not in DECOMPRESSORS else Path(path.stem).stem
     return Table(["id", "article", "highlights"], [[name, article.strip(), summary]])
@@ -26,25 +28,34 @@ def read_story(path: Path, roles: Sequence[Role]) -> Table:
 
 def read_parallel(path: Path, roles: Sequence[Role]) -> Table:
     """NAME.source, with NAME.target if there is one: an example a line."""
-    start, _, end = path.name.replace(".target", ".source").rpartition(".source")
-    source, target = (path.with_name(f"{start}{side}{end}") for side in (".source", ".target"))
+    source, target = parallel_files(path)
     articles = read_lines(source)
     if not target.exists():
-        return Table(["article"], [[article] for article in articles])
+        return Table(["article"], articles)
     summaries = read_lines(target)
     if len(articles) != len(summaries):
         raise UserError(
             f"{source} has {len(articles)} lines but {target} has {len(summaries)};"
             " they must pair up"
         )
-    return Table(
-        ["article", "highlights"], list(zip(articles, map(untagged, summaries), strict=True))
-    )
+    pairs = ((a, untagged(summary)) for (a,), (summary,) in zip(articles, summaries, strict=True))
+    return Table(["article", "highlights"], Spool(pairs))
 
 
-def read_lines(path: Path) -> list[str]:
-    text = read_text(path).rstrip()
-    return text.split("\n") if text else []
+def parallel_files(path: Path) -> list[Path]:
+    side = regex.search(r"(?r)\.(source|target)", path.name, regex.IGNORECASE)
+    assert side is not None
+    names = (name.upper() if side[1].isupper() else name for name in (".source", ".target"))
+    return [
+        path.with_name(path.name[: side.start()] + name + path.name[side.end() :]) for name in names
+    ]
+
+
+def read_lines(path: Path) -> Sequence[tuple[str]]:
+    """Rows of one cell, without the blank ones at the end."""
+    rows: Spool[tuple[str]] = Spool([line.removesuffix("\n")] for line in TextFile(path))
+    count = next((n for n in range(len(rows), 0, -1) if rows[n - 1][0].strip()), 0)
+    return Picked(rows, range(count))
 
 
 def untagged(summary: str) -> str:
@@ -54,14 +65,17 @@ def untagged(summary: str) -> str:
 
 def read_bin(path: Path, roles: Sequence[Role]) -> Table:
     """See's chunks: `tf.Example` records of an article and an abstract, each after its length."""
-    data, rows = memoryview(read_bytes(path)), []
+    rows: Spool[tuple[str, str]] = Spool()
     try:
-        while data:
-            (length,) = struct.unpack("<q", data[:8])
-            record, data = _take(data[8:], length)
-            (features,) = _fields(record)
-            texts = dict(map(_feature, _fields(features)))
-            rows.append([texts["article"], untagged(texts["abstract"])])
+        with opened(path) as file:
+            while head := file.read(8):
+                (length,) = struct.unpack("<Q", head)
+                record, _ = _take(memoryview(file.read(min(length, MOST_ARTICLE_BYTES))), length)
+                (features,) = _fields(record)
+                texts = dict(map(_feature, _fields(features)))
+                rows.extend([[texts["article"], untagged(texts["abstract"])]])
+    except UserError:
+        raise
     except (struct.error, ValueError, IndexError, KeyError) as error:
         raise UserError(
             f"{path}: record {len(rows) + 1} is not a whole tf.Example with an article and an"

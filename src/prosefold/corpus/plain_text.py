@@ -1,42 +1,55 @@
 """A .txt file: a table after all, ZHIHU's `essay </d> topics`, or one input after another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
 from pathlib import Path
 
 import regex
 
 from prosefold.corpus.columns import ESSAY, TOPICS, Role, known_names
 from prosefold.corpus.delimited import SEPARATORS, read_delimited
+from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import Table
 from prosefold.errors import UserError
-from prosefold.files import read_text
+from prosefold.files import TextFile
 
 _ZHIHU_MARK = "</d>"
+_WRAPPED_CHINESE = regex.compile(r"(?<=[\p{Han}，。！？、]{5})\n(?=[\p{Han}，。！？、])")
 
 
 def read_plain_text(path: Path, roles: Sequence[Role]) -> Table:
-    text, wanted = read_text(path).rstrip(), {role.what for role in roles}
-    lines = text.split("\n") if text else []
-    filled = [line for line in lines if line.strip()]
-    if any(_ZHIHU_MARK in line for line in filled[:5]):
-        for number, line in enumerate(lines, 1):
-            if line.strip() and line.count(_ZHIHU_MARK) != 1:
-                raise UserError(
-                    f"{path}, line {number}: write the essay, one </d>, then its topics"
-                )
-        pairs = (line.split(_ZHIHU_MARK) for line in filled)
-        return Table(["essay", "topics"], [[essay, topics.split()] for essay, topics in pairs])
-    if (
-        TOPICS.what not in wanted
-        or not filled
-        or any(_is_header(line, roles) for line in filled[:5])
-    ):
+    lines, wanted = TextFile(path), {role.what for role in roles}
+    opening = list(islice(filter(str.strip, lines), 5))
+    if any(_ZHIHU_MARK in line for line in opening):
+        return Table(["essay", "topics"], Spool(_zhihu_rows(lines)))
+    if TOPICS.what not in wanted or not opening or any(_is_header(line, roles) for line in opening):
         return read_delimited(path, roles)
+    each_line = ([line.strip()] for line in lines if line.strip())
     if ESSAY.what not in wanted:
-        return Table(["topics"], [[line] for line in filled])
-    paragraphs = regex.split(r"\n\s*\n", text.strip())
-    unwrapped = [" ".join(paragraph.split()) for paragraph in paragraphs]
-    return Table(["essay"], [[essay] for essay in (unwrapped if len(paragraphs) > 1 else filled)])
+        return Table(["topics"], Spool(each_line))
+    if sum(1 for _ in islice(_paragraphs(lines), 2)) == 1:
+        return Table(["essay"], Spool(each_line))
+    return Table(["essay"], Spool([_unwrapped(paragraph)] for paragraph in _paragraphs(lines)))
+
+
+def _zhihu_rows(lines: TextFile) -> Iterator[tuple[str, list[str]]]:
+    for number, line in enumerate(lines, 1):
+        if line.count(_ZHIHU_MARK) == 1:
+            essay, topics = line.split(_ZHIHU_MARK)
+            yield essay, topics.split()
+        elif line.strip():
+            raise UserError(
+                f"{lines.path}, line {number}: write the essay, one </d>, then its topics"
+            )
+
+
+def _paragraphs(lines: TextFile) -> Iterator[Iterator[str]]:
+    return (group for blank, group in groupby(lines, str.isspace) if not blank)
+
+
+def _unwrapped(lines: Iterable[str]) -> str:
+    """Chinese is wrapped anywhere, and has no space there."""
+    return " ".join(_WRAPPED_CHINESE.sub("", "".join(lines)).split())
 
 
 def _is_header(line: str, roles: Sequence[Role]) -> bool:

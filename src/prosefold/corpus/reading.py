@@ -1,20 +1,22 @@
 """A file of any known format to examples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from prosefold.corpus import delimited, news_formats, plain_text, records
+from prosefold.corpus import delimited, json_records, news_formats, plain_text, records
 from prosefold.corpus.columns import TOPICS, Role, find_columns
 from prosefold.corpus.example import Example
-from prosefold.corpus.table import Table, is_blank
-from prosefold.corpus.topics import SEPARATORS, parse_topics
+from prosefold.corpus.spool import Spool
+from prosefold.corpus.table import Table, cell_of, is_blank
+from prosefold.corpus.topics import SEPARATORS, checked_topics, parse_topics, topics_of
 from prosefold.errors import UserError
 from prosefold.files import DECOMPRESSORS
+from prosefold.limits import MOST_CHARACTERS
 
 READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.read_delimited),
     ".txt": plain_text.read_plain_text,
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.read_json),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_records.read_json),
     ".parquet": records.read_parquet,
     ".xlsx": records.read_workbook,
     ".story": news_formats.read_story,
@@ -38,51 +40,65 @@ def read_table(path: Path, roles: Sequence[Role]) -> Table:
     return table
 
 
-def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> list[Example]:
-    """`roles` are the id's, the source's and perhaps the target's.
+def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> Spool[Example]:
+    """`roles` are the id's, the source's, and perhaps the target's and the label's.
 
     Rows without ids are numbered from 1. There a row of empty cells keeps its place, so that
     outputs line up with inputs; in a table with ids it is no row.
     """
-    examples: list[Example] = []
+    examples = Spool((), Example._make)
     for path in files:
-        table = read_table(path, roles)
-        id_column, *columns = find_columns(table.header, roles, path)
-        filled = [n for n, row in enumerate(table.rows) if not all(map(is_blank, row))]
-        if not filled:
+        before = len(examples)
+        examples.extend(_examples(path, roles, before))
+        if len(examples) == before:
             raise UserError(f"{path} has no rows")
-        if roles[1].what == TOPICS.what and columns[0] is not None:
-            table = _with_topic_lists(table, columns[0])
-        for number in filled if id_column is not None else range(filled[-1] + 1):
-            row = table.rows[number]
-            name = len(examples) + 1 if id_column is None else _id(row[id_column])
-            cells = [None if column is None else row[column] for column in columns]
-            texts = [_text(cell, path, number) for cell in cells]
-            examples.append(Example(name, texts[0], "".join(texts[1:]), id_column is None))
     return examples
 
 
-def _with_topic_lists(table: Table, column: int) -> Table:
+def _examples(path: Path, roles: Sequence[Role], before: int) -> Iterator[Example]:
+    table = read_table(path, roles)
+    id_column, *columns = find_columns(table.header, roles, path)
+    has_topics, numbered, given = roles[1].what == TOPICS.what, id_column is None, 0
+    by_spaces = has_topics and _separates_by_spaces(table, columns[0])
+    for number, row in enumerate(table.rows, 1):
+        if all(map(is_blank, row)):
+            continue
+        if numbered:
+            yield from (Example(before + blank, "", "", True) for blank in range(given + 1, number))
+        cells, given = [cell_of(row, column) for column in columns], number
+        try:
+            if has_topics and isinstance(cells[0], str):
+                cells[0] = parse_topics(cells[0], by_spaces)
+            source, target, label = [*map(_text, cells), "", ""][:3]
+            if has_topics:
+                checked_topics(topics_of(source))
+        except UserError as error:
+            raise UserError(f"{path}, row {number}: {error}") from error
+        name = before + number if numbered else _id(cell_of(row, id_column))
+        yield Example(name, source, target, numbered, label)
+
+
+def _separates_by_spaces(table: Table, column: int | None) -> bool:
     """Spaces separate topics only in a column where nothing else does: "ice cream" may be one."""
-    rows = [list(row) for row in table.rows]
-    typed = [row for row in rows if isinstance(row[column], str)]
-    by_spaces = not any(SEPARATORS.search(str(row[column]).strip()) for row in typed)
-    for row in typed:
-        row[column] = parse_topics(str(row[column]), by_spaces)
-    return Table(table.header, rows)
+    cells = (cell_of(row, column) for row in table.rows)
+    return not any(isinstance(cell, str) and SEPARATORS.search(cell.strip()) for cell in cells)
 
 
 def _id(cell: object) -> str | int:
     return cell if isinstance(cell, int) else "" if cell is None else str(cell).strip()
 
 
-def _text(cell: object, path: Path, number: int) -> str:
+def _text(cell: object) -> str:
     """A list, of sentences or of topics, becomes one a line."""
     if isinstance(cell, list):
-        return "\n".join(_text(part, path, number) for part in cell).strip()
+        return "\n".join(map(_text, cell)).strip()
     if isinstance(cell, dict | bytes):
-        raise UserError(f"{path}, row {number + 1}: a {type(cell).__name__} where text should be")
+        raise UserError(f"a {type(cell).__name__} where text should be")
     if cell is None or cell != cell:  # pandas writes a missing value as NaN
         return ""
     text = str(cell).rstrip()  # spans count from the cell's first character, even a space
-    return text.encode(errors="replace").decode()  # JSON allows half an emoji
+    if len(text) > MOST_CHARACTERS:
+        raise UserError(f"a text is over {MOST_CHARACTERS:,} characters; split it up")
+    return (
+        text if text.isascii() else text.encode(errors="replace").decode()
+    )  # JSON allows half an emoji

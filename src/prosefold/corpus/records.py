@@ -1,50 +1,51 @@
-"""JSON Lines, JSON, Parquet and xlsx. The heavy libraries load only for a file that needs them."""
+"""Parquet and xlsx. Their heavy libraries load only for a file that needs them."""
 
-import json
+import io
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import regex
-
 from prosefold.corpus.columns import Role
+from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import HEADER_ROWS, Table, header_rank, is_blank
 from prosefold.errors import UserError
-from prosefold.files import read_bytes, read_text
+from prosefold.files import DECOMPRESSORS, check_expansion, read_bytes
+from prosefold.limits import MOST_WHOLE_BYTES
 
-_VALUE_START = regex.compile(r"[^\s\ufeff]")
-
-
-def read_json(path: Path, roles: Sequence[Role]) -> Table:
-    """Objects one after another, as in JSON Lines, or a list of them."""
-    return Table.of_records(_json_objects(read_text(path), path))
-
-
-def _json_objects(text: str, path: Path) -> Iterator[dict[str, Any]]:
-    decoder, end = json.JSONDecoder(strict=False), 0
-    while start := _VALUE_START.search(text, end):
-        try:
-            value, end = decoder.raw_decode(text, start.start())
-            records = value if isinstance(value, list) else [value]
-            if not all(isinstance(record, dict) for record in records):
-                raise json.JSONDecodeError("Expecting an object", text, start.start())
-        except json.JSONDecodeError as error:
-            raise UserError(
-                f"{path}, line {error.lineno}: not valid JSON ({error.msg}); write an object a line"
-            ) from error
-        yield from records
+_PARQUET_ROWS = 64  # at a time
 
 
 def read_parquet(path: Path, roles: Sequence[Role]) -> Table:
     import pyarrow
     import pyarrow.parquet
 
+    wrapped, stored = path.suffix.lower() in DECOMPRESSORS, path.stat().st_size
+
+    def rows(file: Any) -> Iterator[Sequence[object]]:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_expansion(path, sum(group.total_byte_size for group in groups), stored)
+        size = 0  # a value that repeats is stored once, so it is counted here
+        for batch in file.iter_batches(_PARQUET_ROWS):
+            check_expansion(path, size := size + batch.nbytes, stored)
+            columns = (map(_plain, column.to_pylist()) for column in batch.columns)
+            yield from zip(*columns, strict=True)
+
     try:
-        table = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(read_bytes(path))).read()
-    except (pyarrow.ArrowException, OSError) as error:
+        source = pyarrow.BufferReader(read_bytes(path)) if wrapped else path
+        with pyarrow.parquet.ParquetFile(source, buffer_size=1 << 20, pre_buffer=False) as file:
+            return Table(file.schema_arrow.names, Spool(rows(file)))
+    except pyarrow.ArrowException as error:
         raise UserError(f"{path} is not a whole Parquet file; save it again") from error
-    columns = (column.to_pylist() for column in table.columns)
-    return Table(table.column_names, list(zip(*columns, strict=True)))
+
+
+def _plain(value: object) -> object:
+    """Dates and decimals become their text. What is nested is never text, so it is let go."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, dict | tuple):
+        return {}
+    return value if isinstance(value, str | bytes | int | float | None) else str(value)
 
 
 def read_workbook(path: Path, roles: Sequence[Role]) -> Table:
@@ -52,12 +53,18 @@ def read_workbook(path: Path, roles: Sequence[Role]) -> Table:
     import fastexcel
 
     try:
-        workbook = fastexcel.read_excel(read_bytes(path))
+        data = read_bytes(path)
+        if (
+            sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
+            > MOST_WHOLE_BYTES
+        ):
+            raise UserError(f"{path} holds over {MOST_WHOLE_BYTES:,} bytes; save it as CSV")
+        workbook = fastexcel.read_excel(data)
         sheets = {
             name: workbook.load_sheet(name, header_row=None, dtypes="string").to_arrow()
             for name in workbook.sheet_names
         }
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is not a whole Excel workbook; save it again") from error
     tables = {name: _sheet_table(sheet, roles) for name, sheet in sheets.items()}
     known = {name: header_rank(table.header, roles)[0] for name, table in tables.items()}

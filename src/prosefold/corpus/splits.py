@@ -10,6 +10,7 @@ import regex
 from prosefold.corpus.columns import Role
 from prosefold.corpus.example import Example
 from prosefold.corpus.reading import READERS, format_of, read_examples
+from prosefold.corpus.spool import Picked, Spool
 from prosefold.errors import UserError
 
 # A split's name, then perhaps a shard's number: train.csv, val_003.bin, test-00000-of-00002.parquet
@@ -26,14 +27,14 @@ _MOST_HELD_OUT = 1000
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Both lists are shuffled, so their first rows are a fair sample."""
+    """Both sides are shuffled, so their first rows are a fair sample."""
 
-    training: list[Example]
-    validation: list[Example]
+    training: Sequence[Example]
+    validation: Sequence[Example]
     skipped: int  # rows with a blank side
 
 
-def read_split(path: Path, split: str, roles: Sequence[Role]) -> list[Example]:
+def read_split(path: Path, split: str, roles: Sequence[Role]) -> Spool[Example]:
     return read_examples(split_files(path, split), roles)
 
 
@@ -49,40 +50,41 @@ def split_files(path: Path, split: str) -> list[Path]:
 
 def read_training_data(paths: Sequence[Path], roles: Sequence[Role]) -> TrainingData:
     """Joins corpora. One with no validation rows gives up a tenth of its own. Never reads test."""
-    training: list[Example] = []
-    validation: list[Example] = []
+    kept = Spool((), Example._make)
+    training: list[int] = []
+    validation: list[int] = []
     skipped, shuffler = 0, random.Random(0)
     for path in paths:
-        rows = read_split(path, "train", roles)
-        given = read_examples(named_files(path, "validation"), roles)
-        whole, held = _usable(rows, roles), _usable(given, roles)
-        skipped += len(rows) + len(given) - len(whole) - len(held)
-        if not held:
-            whole, held = _hold_out(whole, shuffler)
+        sides = []
+        for files in training_files(path):
+            rows, before = read_examples(files, roles), len(kept)
+            kept.extend(e for e in rows if e.target and (e.source or not roles[1].required))
+            sides.append(list(range(before, len(kept))))
+            skipped += len(rows) - len(sides[-1])
+        whole, held = sides if sides[1] else hold_out(kept, sides[0], shuffler)
         if not whole:
             raise UserError(f"{path} has too few rows with both sides filled; it needs 2 or more")
         training += whole
         validation += held
     shuffler.shuffle(training)
     shuffler.shuffle(validation)
-    return TrainingData(training, validation, skipped)
+    return TrainingData(Picked(kept, training), Picked(kept, validation), skipped)
 
 
-def _usable(examples: list[Example], roles: Sequence[Role]) -> list[Example]:
-    return [e for e in examples if e.target and (e.source or not roles[1].required)]
+def training_files(path: Path) -> tuple[list[Path], list[Path]]:
+    """Those to train on, and those to validate on."""
+    return split_files(path, "train"), named_files(path, "validation")
 
 
-def _hold_out(
-    examples: list[Example], shuffler: random.Random
-) -> tuple[list[Example], list[Example]]:
+def hold_out(
+    rows: Sequence[Example], numbers: list[int], shuffler: random.Random
+) -> list[list[int]]:
     """Rows with the same text stay on one side, or validation would reward memorising."""
-
-    def text(example: Example) -> str:
-        return max(example.source, example.target, key=len)
-
-    texts = list(dict.fromkeys(map(text, examples)))
-    held = set(shuffler.sample(texts, min(-(-len(texts) // 10), _MOST_HELD_OUT)))
-    return [e for e in examples if text(e) not in held], [e for e in examples if text(e) in held]
+    marks = [hash(max(row.source, row.target, key=len)) for row in Picked(rows, numbers)]
+    distinct = list(dict.fromkeys(marks))
+    held = set(shuffler.sample(distinct, min(-(-len(distinct) // 10), _MOST_HELD_OUT)))
+    pairs = list(zip(numbers, marks, strict=True))
+    return [[number for number, mark in pairs if (mark in held) == side] for side in (False, True)]
 
 
 def _is_divided(path: Path) -> bool:

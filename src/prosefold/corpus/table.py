@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from prosefold.corpus.columns import Role, known_names, plain_name
+from prosefold.corpus.spool import Spool
 
 HEADER_ROWS = 50  # a header may stand this far down, under titles and notes
 
@@ -11,14 +12,24 @@ HEADER_ROWS = 50  # a header may stand this far down, under titles and notes
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]
-    rows: Sequence[Sequence[object]]  # each as long as the header
+    rows: Sequence[Sequence[object]]  # a row that is shorter than the header ends in blanks
 
     @classmethod
     def of_records(cls, records: Iterable[Mapping[str, object]]) -> "Table":
         """Records may differ in their fields, and in the letter case of a field's name."""
-        plain = [{plain_name(name): value for name, value in r.items()} for r in records]
-        header = list(dict.fromkeys(name for record in plain for name in record))
-        return cls(header, [[record.get(name) for name in header] for record in plain])
+        header: dict[str, None] = {}
+
+        def row(record: Mapping[str, object]) -> list[object]:
+            plain = {plain_name(name): value for name, value in record.items()}
+            header.update(dict.fromkeys(plain))
+            return [plain.get(name) for name in header]
+
+        rows: Spool[tuple[object, ...]] = Spool(map(row, records))
+        return cls(list(header), rows)
+
+
+def cell_of(row: Sequence[object], column: int | None) -> object:
+    return None if column is None or column >= len(row) else row[column]
 
 
 def is_blank(cell: object) -> bool:

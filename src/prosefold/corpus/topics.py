@@ -4,6 +4,9 @@ from collections.abc import Iterable
 
 import regex
 
+from prosefold.errors import UserError
+from prosefold.limits import MOST_TOPIC_CHARACTERS, MOST_TOPICS
+
 SEPARATORS = regex.compile(r"(?<!\d),|,(?!\d{3})|[;，；、|\n\t]")
 _PYTHON_LIST = regex.compile(r"""\[\s*(?:(['"])(?P<topic>(?:(?!\1).)*)\1\s*,?\s*)*\]""")
 
@@ -26,3 +29,15 @@ def tidy_topics(topics: Iterable[str]) -> list[str]:
 
 def topics_of(source: str) -> list[str]:
     return tidy_topics(source.split("\n"))
+
+
+def checked_topics(topics: list[str]) -> list[str]:
+    if len(topics) > MOST_TOPICS:
+        raise UserError(
+            f"{len(topics)} topics are too many for one essay; give {MOST_TOPICS} at most"
+        )
+    if any(len(topic) > MOST_TOPIC_CHARACTERS for topic in topics):
+        raise UserError(
+            f"a topic is over {MOST_TOPIC_CHARACTERS} characters; give words or phrases"
+        )
+    return topics

@@ -8,7 +8,7 @@ from pathlib import Path
 from prosefold.corpus.columns import Role, find_columns
 from prosefold.corpus.delimited import read_by_position
 from prosefold.corpus.reading import READERS, format_of
-from prosefold.corpus.table import is_blank
+from prosefold.corpus.table import cell_of, is_blank
 from prosefold.errors import UserError
 from prosefold.files import opened
 from prosefold.graph.store import Edge, Graph, is_store
@@ -62,12 +62,11 @@ def _table_edges(path: Path) -> Iterator[Edge]:
     if not table.header:
         raise UserError(f"{path} is empty")
     head, relation, tail, weight = find_columns(table.header, _ROLES, path)
-    assert head is not None and relation is not None and tail is not None
     for number, row in enumerate(table.rows, 1):
         if all(map(is_blank, row)):
             continue
-        cells = row[head], row[relation], row[tail]
-        given = 1 if weight is None or is_blank(row[weight]) else row[weight]
+        *cells, given = (cell_of(row, column) for column in (head, relation, tail, weight))
+        given = 1 if is_blank(given) else given
         try:
             strength = float(str(given).replace(",", "."))
         except ValueError:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib.metadata import version
+from itertools import chain
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from prosefold.corpus.example import Example
 from prosefold.corpus.topics import topics_of
 from prosefold.metrics.essay_figures import Novelty, References, Text, distinct
 from prosefold.metrics.essay_words import EssayWords
-from prosefold.metrics.evaluation import Evaluation
-from prosefold.metrics.intervals import RESAMPLES, bootstrap_intervals
+from prosefold.metrics.evaluation import Evaluation, signed
+from prosefold.metrics.intervals import bootstrap_intervals
 from prosefold.text.words import has_chinese, is_word
 
 
@@ -19,31 +19,34 @@ class EssayScorer:
     """Scores one output for each of `examples`. Novelty needs the `training` essays."""
 
     def __init__(self, examples: Sequence[Example], training: Sequence[Example] = ()) -> None:
-        self.split = EssayWords([example.target for example in [*examples, *training]])
-        self.topics = [_topic_set(example) for example in examples]
+        self.split = EssayWords([example.target for example in chain(examples, training)])
+        self.topics = [topic_set(example) for example in examples]
         self.references = [self.split(example.target) for example in examples]
         by_topics = defaultdict(list)
         for topics, reference in zip(self.topics, self.references, strict=True):
             by_topics[topics].append(reference)
         self.groups = {topics: References(essays) for topics, essays in by_topics.items()}
-        known = [(_topic_set(example), self.split(example.target)) for example in training]
+        known = [(topic_set(example), self.split(example.target)) for example in training]
         self.novelty = Novelty(known) if known else None
+        self.signature = signed(
+            "bleu:bigram,same-topics|standard_bleu:corpus,4-gram,own-reference|case:lower"
+            f"|tokens:{'corpus' if self.split.as_corpus else 'words'}|novelty:{len(training)}"
+        )
 
-    def figures(self, outputs: Sequence[Text]) -> dict[str, float]:
-        """Percentages, but for `words`."""
+    def pooled(self, outputs: Sequence[Text]) -> dict[str, float]:
+        """The figures that are not means over examples. Percentages, but for `words`."""
         rows = list(zip(self.topics, outputs, strict=True))
         used = [self._appears(topic, output) for topics, output in rows for topic in topics]
         return {
-            **{name: float(np.mean(values)) for name, values in self.by_example(outputs).items()},
             "dist1": 100 * distinct(outputs, 1),
             "dist2": 100 * distinct(outputs, 2),
             "coverage": 100 * sum(used) / max(len(used), 1),
             "words": float(np.mean([sum(map(is_word, output)) for output in outputs])),
         }
 
-    def by_example(self, outputs: Sequence[Text]) -> dict[str, list[float]]:
-        rows = list(zip(self.topics, outputs, strict=True))
-        return {"bleu": [100 * self.groups[topics].bleu(output) for topics, output in rows]}
+    def bleus(self, outputs: Sequence[Text]) -> list[float]:
+        rows = zip(self.topics, outputs, strict=True)
+        return [100 * self.groups[topics].bleu(output) for topics, output in rows]
 
     def novelties(self, outputs: Sequence[Text]) -> list[float]:
         assert self.novelty is not None
@@ -63,10 +66,9 @@ def score_essays(
 
     scorer = EssayScorer(examples, training)
     outputs = list(map(scorer.split, texts))
-    figures: dict[str, float | None] = {**scorer.figures(outputs), "novelty": None}
-    of_references = scorer.figures(scorer.references)
-    del of_references["bleu"]
-    by_example = scorer.by_example(outputs)
+    by_example, of_references = {"bleu": scorer.bleus(outputs)}, scorer.pooled(scorer.references)
+    figures: dict[str, float | None] = {"bleu": float(np.mean(by_example["bleu"]))}
+    figures |= {**scorer.pooled(outputs), "novelty": None}
     if training:
         by_example["novelty"] = scorer.novelties(outputs)
         figures["novelty"] = float(np.mean(by_example["novelty"]))
@@ -77,16 +79,11 @@ def score_essays(
     )
 
     intervals = bootstrap_intervals(np.array(list(by_example.values())).T)
-    signature = (
-        "bleu:bigram,same-topics|standard_bleu:corpus,4-gram,own-reference|case:lower"
-        f"|tokens:{'corpus' if scorer.split.as_corpus else 'words'}|novelty:{len(training)}"
-        f"|bootstrap:{RESAMPLES}|prosefold:{version('prosefold')}"
-    )
     named = dict(zip(by_example, intervals, strict=True))
     return Evaluation(
-        figures, named, {"references": of_references}, len(examples), skipped, signature
+        figures, named, {"references": of_references}, len(examples), skipped, scorer.signature
     )
 
 
-def _topic_set(example: Example) -> frozenset[str]:
+def topic_set(example: Example) -> frozenset[str]:
     return frozenset(topics_of(example.source.lower()))

@@ -2,7 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any
+
+from prosefold.metrics.intervals import RESAMPLES
+
+
+def signed(settings: str) -> str:
+    return f"{settings}|bootstrap:{RESAMPLES}|prosefold:{version('prosefold')}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rouge_score_rs import RougeScorer
 from rouge_score_rs.tokenizers import CharacterTokenizer, DefaultTokenizer, UnicodeTokenizer
 
+from prosefold.metrics.evaluation import signed
 from prosefold.text.sentences import sentence_lines
 
 _TYPES = {"rouge1": "rouge1", "rouge2": "rouge2", "rougeL": "rougeLsum"}
@@ -27,6 +28,11 @@ class Rouge:
         self.names = list(names)
         self._types = [_TYPES[name] for name in self.names]
         self._scorer = RougeScorer(self._types, tokenizer=_TOKENIZERS[tokenizer])
+
+    @property
+    def signature(self) -> str:
+        stem = "porter" if self.tokenizer == "english" else "no"
+        return signed(f"rouge:f1|L:summary-level|tokens:{self.tokenizer}|stem:{stem}")
 
     @classmethod
     def suited_to(cls, references: Sequence[str], names: Iterable[str] = _TYPES) -> "Rouge":

@@ -2,14 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from importlib.metadata import version
 
 import numpy as np
 
 from prosefold.corpus.example import Example
 from prosefold.metrics.copying import ArticleIndex
 from prosefold.metrics.evaluation import Evaluation
-from prosefold.metrics.intervals import RESAMPLES, bootstrap_intervals
+from prosefold.metrics.intervals import bootstrap_intervals
 from prosefold.metrics.rouge import Rouge
 from prosefold.text.words import split_words
 
@@ -42,10 +41,7 @@ def score_summaries(
         figures[system] = (
             dict(zip(rouge.names, values.mean(0).tolist(), strict=True)) | figures[system]
         )
-    signature = (
-        f"rouge:f1|L:summary-level|tokens:{rouge.tokenizer}"
-        f"|stem:{'porter' if rouge.tokenizer == 'english' else 'no'}"
-        f"|bootstrap:{RESAMPLES}|prosefold:{version('prosefold')}"
-    )
     intervals = dict(zip(rouge.names, bootstrap_intervals(scores), strict=True))
-    return Evaluation(figures.pop("outputs"), intervals, figures, len(examples), skipped, signature)
+    return Evaluation(
+        figures.pop("outputs"), intervals, figures, len(examples), skipped, rouge.signature
+    )

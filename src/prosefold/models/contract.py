@@ -5,7 +5,7 @@ Shapes: an input has `paths` outputs under way (beams or samples), which share i
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import torch
@@ -14,17 +14,19 @@ from torch import Tensor, nn
 from prosefold.batching.batch import Batch
 from prosefold.batching.codec import Codec
 from prosefold.models.distribution import Distribution
-from prosefold.text.vocabulary import END, START, UNKNOWN
-from prosefold.text.words import is_word
+from prosefold.text.vocabulary import START, UNKNOWN
 
 
 @dataclass(frozen=True)
 class Rows:
     """Tensors whose first axis is the batch."""
 
-    def select(self, index: Tensor | tuple[Tensor, Tensor]) -> Self:
-        """Keeps some inputs or, given (input, path) indices, some paths of each."""
-        return replace(self, **{name: value[index] for name, value in vars(self).items()})
+    def select(self, inputs: Tensor) -> Self:
+        return type(self)(*(value[inputs] for value in vars(self).values()))
+
+    def follow(self, parents: Tensor) -> Self:
+        """Each path takes the state of its parent. `parents` [batch * paths] counts all paths."""
+        return type(self)(*(of_parents(value, parents) for value in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -37,26 +39,20 @@ class Encoding(Rows):
 class Scores:
     log_probs: Tensor  # [batch, paths, target], 0 at padding
     soft_words: Callable[[], Tensor]  # computes probabilities, [batch, paths, target, vocabulary]
-    losses: dict[str, Tensor]  # named extras, each a scalar
+    losses: dict[str, Tensor]  # named extras, each as the terms to take the mean of
     attention: dict[str, Tensor] = field(default_factory=dict)  # each [batch, paths, target, any]
 
 
 class Generator(nn.Module, ABC):
     extra_losses: tuple[str, ...] = ()
     clipped_apart: tuple[str, ...] = ()  # starts of the names of weights with a norm of their own
-    embedding: Tensor  # [vocabulary, any]
     counts_as_word: Tensor  # [vocabulary]
-    is_name_or_number: Tensor  # [vocabulary]
 
     def __init__(self, codec: Codec) -> None:
         super().__init__()
-        self.codec = codec
-        self.size = len(codec.vocabulary)
-        spellings = codec.vocabulary.spellings
-        words = [i == UNKNOWN or (i > END and is_word(s)) for i, s in enumerate(spellings)]
-        names = [s != s.lower() or s[0].isdigit() for s in spellings]
-        self.register_buffer("counts_as_word", torch.tensor(words), persistent=False)
-        self.register_buffer("is_name_or_number", torch.tensor(names), persistent=False)
+        self.codec, self.size = codec, codec.size
+        words = torch.from_numpy(codec.counts_as_word).long()
+        self.register_buffer("counts_as_word", words, persistent=False)
 
     @abstractmethod
     def encode(
@@ -86,6 +82,12 @@ class Generator(nn.Module, ABC):
         """The encoding with `bonus` [batch, source] added to its salience, if the model has any."""
         return encoding
 
+    def fit_length(self, tokens: float) -> None:
+        """Before training: hears the mean length of the references."""
+
+    def finish_training(self) -> None:
+        """Takes whatever form runs fastest, even one that cannot be trained."""
+
     @property
     def device(self) -> torch.device:
         return self.counts_as_word.device
@@ -96,9 +98,13 @@ class Generator(nn.Module, ABC):
 
     def word_counts(self, ids: Tensor) -> Tensor:
         """1 for each id that a reader would count as a word, and 0 for the rest."""
-        return self.counts_as_word[self.known(ids)].long()
+        return self.counts_as_word[self.known(ids)]
 
 
 def shifted(targets: Tensor) -> Tensor:
     """What the decoder reads while it predicts `targets`."""
     return nn.functional.pad(targets[..., :-1], (1, 0), value=START)
+
+
+def of_parents(x: Tensor, parents: Tensor) -> Tensor:
+    return x.flatten(0, 1).index_select(0, parents).view(x.shape)

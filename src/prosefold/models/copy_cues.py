@@ -3,76 +3,92 @@
 They depend on ids alone, so they hold for unknown words, and training needs no loop over steps.
 """
 
-from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from prosefold.models.contract import Rows
+# Each cue is a count, cut off at a limit and divided by it.
+_LIMITS = (
+    1,  # this word follows the last token
+    1,  # the last two
+    1,  # the last three
+    1,  # the last two end at most 6 places before it
+    1,  # or earlier in its sentence
+    1,  # it has been written
+    1,  # it has been copied from here: some two tokens ended here
+    15,  # so have its neighbours
+    8,  # so have words of its sentence
+)
+CUES = len(_LIMITS)
+_KEPT = (0, 1, 5, 6)  # the cues that the next step builds on: the trail
+TRAIL, ANY_PAIR = len(_KEPT), 3
+_REACH = 7  # neighbours on each side
 
-CUES = 9
+
+def sentence_bounds(start: Tensor, stop: Tensor) -> Tensor:
+    """For `follow`: where each position's sentence starts and stops, each [batch, source]."""
+    row = start.shape[1] + 2 * _REACH + 1
+    return torch.cat([start, row + start, row + stop], 1)[:, None, None] + _REACH
 
 
-@dataclass(frozen=True)
-class Trail(Rows):
-    """What the tokens so far have matched. Each is [batch, paths, source], 0 or 1."""
+def follow(trail: Tensor, matches: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Extends `trail` [batch, paths, TRAIL, source], which starts as zeros, by some steps.
 
-    last_word: Tensor  # the last token is this word
-    last_pair: Tensor  # the last two tokens end here
-    any_word: Tensor  # some token was this word
-    any_pair: Tensor  # some two tokens ended here
-
-
-def follow(
-    trail: Trail, matches: Tensor, sentence_bounds: tuple[Tensor, Tensor]
-) -> tuple[list[Tensor], Tensor, Trail]:
-    """Extends a trail by some steps.
-
-    `matches` [batch, paths, steps, source] is 1 where a step's token is the source's word, and
-    `sentence_bounds` are where each position's sentence starts and stops, each [batch, source].
-    Gives the cues and weights for where the last token came from, all shaped like `matches`,
-    and the new trail.
+    `matches` [batch, paths, steps, source] is 1 where a step's token is the source's word. Gives
+    the cues [batch, paths, steps, CUES, source]; weights, shaped like `matches`, for where the last
+    token came from; and the new trail.
     """
-    pairs = matches * _rightward(_step_before(matches, trail.last_word))
-    triples = matches * _rightward(_step_before(pairs, trail.last_pair))
-    any_word, any_pair = _ever(matches, trail.any_word), _ever(pairs, trail.any_pair)
-    start, stop = (bound[:, None, None].expand_as(matches) for bound in sentence_bounds)
+    size = matches.shape[3]
+    after_word, after_pair, any_word, any_pair = trail.chunk(TRAIL, 2)
+    follows_word = _rightward(matches)
+    pairs = matches * _step_before(follows_word, after_word)
+    follows_pair = _rightward(pairs)
+    triples = matches * _step_before(follows_pair, after_pair)
+    any_word, any_pair = _ever(matches, any_word), _ever(pairs, any_pair)
 
-    pairs_before, copied_before = _totals_before(pairs), _totals_before(any_pair)
-    here = pairs_before[..., :-1]
-    around = pad(copied_before.flatten(0, 2), (7, 7), "replicate").unflatten(0, pairs.shape[:3])
-    cues = [
-        _rightward(matches),  # this word follows the last token
-        _rightward(pairs),  # the last two
-        _rightward(triples),  # the last three
-        (here - _rightward(here, 6)).clamp(max=1),  # the last two end just before it
-        (here - pairs_before.gather(3, start)).clamp(max=1),  # earlier in its sentence
-        any_word,  # it has been written
-        any_pair,  # it has been copied from here
-        (around[..., 15:] - around[..., :-15]) / 15,  # so have its neighbours
-        (copied_before.gather(3, stop) - copied_before.gather(3, start)).clamp(max=8) / 8,
+    # Entry i + _REACH of these totals is the sum of all before position i.
+    both = pad(torch.stack([pairs, any_pair], 3), (_REACH + 1, _REACH))
+    totals = both.cumsum(4, dtype=both.dtype).flatten(3)
+    at_bounds = totals.gather(3, bounds.expand(*matches.shape[:3], -1))
+    pairs_at_start, copied_at_start, copied_at_stop = at_bounds.chunk(3, 3)
+    here, copied = totals.narrow(3, _REACH, size), both.shape[4]
+    counts = [
+        follows_word,
+        follows_pair,
+        _rightward(triples),
+        here - totals.narrow(3, _REACH - 6, size),
+        here - pairs_at_start,
+        any_word,
+        any_pair,
+        totals.narrow(3, copied + 2 * _REACH + 1, size) - totals.narrow(3, copied, size),
+        copied_at_stop - copied_at_start,
     ]
-    origins = matches + 8 * pairs + 32 * triples
-    origins = origins / origins.sum(3, keepdim=True).clamp(min=1)
-    return cues, origins, Trail(*(t[:, :, -1] for t in (matches, pairs, any_word, any_pair)))
+    limits, kept = _constants(matches.dtype, matches.device)
+    cues = torch.stack(counts, 3).div_(limits).clamp_(max=1)
+    origins = matches.add(pairs, alpha=8).add_(triples, alpha=32)
+    origins /= origins.sum(3, keepdim=True).clamp_(min=1)
+    return cues, origins, cues.select(2, -1).index_select(2, kept)
 
 
-def _rightward(x: Tensor, positions: int = 1) -> Tensor:
-    return pad(x, (positions, 0))[..., :-positions]
+def _rightward(x: Tensor) -> Tensor:
+    return pad(x, (1, -1))
 
 
 def _step_before(x: Tensor, earlier: Tensor) -> Tensor:
-    return torch.cat([earlier[:, :, None], x[:, :, :-1]], 2)
+    return earlier if x.shape[2] == 1 else torch.cat([earlier, x[:, :, :-1]], 2)
 
 
 def _ever(x: Tensor, earlier: Tensor) -> Tensor:
     """Whether x was 1 at this step or any before. A product is many times faster than cummax."""
     steps = x.shape[2]
-    totals = x if steps == 1 else x.new_ones(steps, steps).tril() @ x
-    return (totals + earlier[:, :, None]).clamp(max=1)
+    so_far = x if steps == 1 else (x.new_ones(steps, steps).tril() @ x).clamp_(max=1)
+    return so_far.maximum(earlier)
 
 
-def _totals_before(x: Tensor) -> Tensor:
-    """Entry i of the result, one longer than x, is the sum of x[..., :i]."""
-    return pad(x, (1, 0)).cumsum(3, dtype=x.dtype)
+@cache
+def _constants(dtype: torch.dtype, device: torch.device) -> tuple[Tensor, Tensor]:
+    with torch.inference_mode(False):
+        limits = torch.tensor(_LIMITS, dtype=dtype, device=device)
+        return limits[:, None], torch.tensor(_KEPT, device=device)

@@ -1,9 +1,13 @@
 """The probabilities of the next token."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from prosefold.arrays import Array
+
 BLOCK = 64  # widths are a multiple of this, so that a wide row can be searched block by block
+_IN_BLOCK = np.arange(BLOCK)
 
 
 class Distribution:
@@ -14,34 +18,46 @@ class Distribution:
         self.probs = torch.nn.functional.pad(probs, (0, spare)) if spare else probs
 
     def keep(self, allowed: Tensor) -> None:
-        """`allowed` [batch, vocabulary] is 0 for words that an input's paths may never write."""
-        self.probs[..., : allowed.shape[1]].mul_(allowed[:, None])
+        """`allowed` [batch, 1, vocabulary] is 0 for words that an input's paths may never write."""
+        self.probs.narrow(2, 0, allowed.shape[2]).mul_(allowed)
 
-    def ban(self, ids: Tensor) -> None:
+    def ban(self, ids: Array) -> None:
         """`ids` is [batch, paths, any]."""
-        self.probs.scatter_(2, ids, 0.0)
+        self.probs.scatter_(2, self._tensor(ids), 0.0)
 
-    def top(self, count: int) -> tuple[Tensor, Tensor]:
+    def at_least(self, token: int, floor: float) -> None:
+        self.probs.select(2, token).clamp_(min=floor)
+
+    def top(self, count: int) -> tuple[Array, Array]:
         """Log-probabilities and ids of the likeliest tokens, each [batch, paths, count] at most."""
-        blocks = self.probs.unflatten(2, (-1, BLOCK))
-        best = blocks.amax(3).topk(min(count, blocks.shape[2])).indices
-        ids = (best[..., None] * BLOCK + torch.arange(BLOCK, device=best.device)).flatten(2)
-        probs, places = self.probs.gather(2, ids).topk(min(count, ids.shape[2]))
-        return probs.log(), ids.gather(2, places)
+        blocks = self.probs.view(*self.probs.shape[:2], -1, BLOCK)
+        best = blocks.amax(3).topk(min(count, blocks.shape[2]), sorted=False).indices
+        ids = (_host(best)[..., None] * BLOCK + _IN_BLOCK).reshape(*best.shape[:2], -1)
+        on_device = self._tensor(ids)
+        probs, places = self.probs.gather(2, on_device).topk(min(count, ids.shape[2]))
+        return _host(probs.log_()), _host(on_device.gather(2, places))
 
-    def sample(self, noise: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
-        """As `top(1)`, but drawn with `noise` [batch, paths, 2], uniform in [0, 1)."""
+    def sample(self, draws: Array, temperature: float) -> tuple[Array, Array]:
+        """As `top(1)`, but drawn with `draws` [batch, paths, 2], uniform in [0, 1)."""
+        noise = self._tensor(draws)
         weights = self.probs
         if temperature != 1:
             relative = weights / weights.amax(2, keepdim=True)
             # exp and log are many times faster than a power, but slow on 0 and on tiny results.
-            logits = relative.clamp_(min=1e-30).log_().div_(temperature).clamp_(min=-60)
-            weights = logits.exp_().mul_(weights.sign())
+            logits = relative.clamp_(min=1e-30).log2_().div_(temperature).clamp_(min=-86)
+            weights = logits.exp2_().mul_(weights.sign())
         blocks = weights.unflatten(2, (-1, BLOCK))
         block = _draw(blocks.sum(3), noise[..., :1])
         inside = blocks.take_along_dim(block[..., None], 2)[:, :, 0]
         ids = block * BLOCK + _draw(inside, noise[..., 1:])
-        return self.probs.gather(2, ids).log(), ids
+        return _host(self.probs.gather(2, ids).log()), _host(ids)
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.probs.device)
+
+
+def _host(tensor: Tensor) -> Array:
+    return tensor.numpy(force=True)
 
 
 def _draw(weights: Tensor, noise: Tensor) -> Tensor:

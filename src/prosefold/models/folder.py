@@ -2,41 +2,23 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import safetensors.torch
 import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from prosefold.batching.article_codec import ArticleCodec
-from prosefold.batching.codec import Codec
-from prosefold.batching.topic_codec import TopicCodec
 from prosefold.errors import UserError
 from prosefold.files import write_whole
 from prosefold.models.contract import Generator
-from prosefold.models.cue_pointer import CuePointer
-from prosefold.models.pointer_generator import PointerGenerator
-from prosefold.models.tegke import Tegke
-from prosefold.models.topic_writer import TopicWriter
-from prosefold.recipes.schema import (
-    EssaySettings,
-    LeadSettings,
-    ModelSettings,
-    Recipe,
-    SearchSettings,
-    Settings,
-    first_problem,
-)
+from prosefold.models.kinds import build_generator, codec_class
+from prosefold.recipes.model_settings import LeadSettings
+from prosefold.recipes.schema import Recipe, SearchSettings
+from prosefold.recipes.settings import Settings, first_problem
 
 FORMAT = 1
-CONFIG_FILE, _WEIGHTS_FILE = "config.json", "weights.safetensors"
-_GENERATORS: dict[str, Any] = {
-    "pointer-generator": PointerGenerator,
-    "cue-pointer": CuePointer,
-    "tegke": Tegke,
-    "topic-writer": TopicWriter,
-}
+CONFIG_FILE, WEIGHTS_FILE = "config.json", "weights.safetensors"
 
 
 class Config(Settings):
@@ -45,10 +27,6 @@ class Config(Settings):
     search: SearchSettings  # the recipe's, with the lengths that training fitted
     shortest_source: int = 0  # an article of fewer tokens is its own summary
     common_share: float = 0  # of common words in a training text: far fewer mean another language
-
-
-def build_generator(settings: ModelSettings, codec: Codec) -> Generator:
-    return _GENERATORS[settings.kind](settings, codec)
 
 
 def stored_weights(config: Config, generator: Generator) -> dict[str, torch.Tensor]:
@@ -62,7 +40,7 @@ def save_model(folder: Path, config: Config, generator: Generator | None) -> Non
     if generator is not None:
         generator.codec.save(folder)
         write_whole(
-            folder / _WEIGHTS_FILE, safetensors.torch.save(stored_weights(config, generator))
+            folder / WEIGHTS_FILE, safetensors.torch.save(stored_weights(config, generator))
         )
     write_whole(folder / CONFIG_FILE, config.model_dump_json(indent=2) + "\n")
 
@@ -76,11 +54,8 @@ def load_model(folder: Path) -> tuple[Config, Generator | None]:
         settings = config.recipe.model
         if isinstance(settings, LeadSettings):
             return config, None
-        if isinstance(settings, EssaySettings):
-            generator = build_generator(settings, TopicCodec.load(settings, folder))
-        else:
-            generator = build_generator(settings, ArticleCodec.load(settings, folder))
-        generator.load_state_dict(safetensors.torch.load((folder / _WEIGHTS_FILE).read_bytes()))
+        generator = build_generator(settings, codec_class(settings).load(settings, folder))
+        generator.load_state_dict(safetensors.torch.load((folder / WEIGHTS_FILE).read_bytes()))
     except UserError:
         raise
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:

@@ -3,14 +3,14 @@
 import torch
 from torch import Tensor, nn
 
-from prosefold.models.layers import compute_dtype
+from prosefold.models.products import Linear, compute_dtype
 
 
 class GraphLayer(nn.Module):
     def __init__(self, width: int, last: bool) -> None:
         super().__init__()
-        self.node = nn.Linear(3 * width, width, bias=False)  # W_in, W_out and W_loop, side by side
-        self.relation = nn.Identity() if last else nn.Linear(width, width, bias=False)
+        self.node = Linear(3 * width, width, bias=False)  # W_in, W_out and W_loop, side by side
+        self.relation = nn.Identity() if last else Linear(width, width, bias=False)
 
 
 class GraphEncoder(nn.Module):
@@ -19,7 +19,7 @@ class GraphEncoder(nn.Module):
         super().__init__()
         self.relations = nn.Parameter(torch.randn(max(relations, 1), width) / 2)
         self.layers = nn.ModuleList(GraphLayer(width, n == layers - 1) for n in range(layers))
-        self.gate = nn.Linear(2 * width, width, bias=False)
+        self.gate = Linear(2 * width, width, bias=False)
 
     def forward(self, words: Tensor, links: Tensor) -> Tensor:
         """`words` [batch, node, width] to the nodes' encodings, of the same shape.

@@ -38,12 +38,15 @@ class Latents(nn.Module):
                 swapped = torch.rand_like(student[:, :1]) < self.student_share
                 drawn_from = student.detach().where(swapped, drawn_from)
         mean, log_variance = drawn_from.chunk(2, 1)
-        if seeds is None:
-            noise = torch.randn_like(mean)
-        else:
-            draws = [np.random.default_rng([seed, 1]).normal(size=mean.shape[1]) for seed in seeds]
-            noise = torch.from_numpy(np.stack(draws)).to(mean)
-        return mean + noise * (log_variance / 2).exp(), transfer
+        return mean + normal_like(mean, seeds) * (log_variance / 2).exp(), transfer
+
+
+def normal_like(rows: Tensor, seeds: Sequence[int] | None) -> Tensor:
+    """Standard normal noise; each row's follows from its own seed, if there are seeds."""
+    if seeds is None:
+        return torch.randn_like(rows)
+    draws = [np.random.default_rng([seed, 1]).normal(size=rows.shape[1:]) for seed in seeds]
+    return torch.from_numpy(np.stack(draws)).to(rows)
 
 
 def divergence(student: Tensor, teacher: Tensor) -> Tensor:

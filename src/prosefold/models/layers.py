@@ -1,18 +1,17 @@
 """Layers that several models use."""
 
+import math
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from prosefold.models.products import Linear, compute_dtype, linear, mix, shared_gradients
+
 SCALES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # a count n is shown as exp(-n / scale)
 LENGTH_FEATURES = 2 * len(SCALES) + 1
-
-
-def compute_dtype(like: Tensor) -> torch.dtype:
-    """The type that matrix products run in: autocast's if it is on, else that of `like`."""
-    device = like.device.type
-    return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else like.dtype
+_NEVER = 1 << 20  # a count that has faded to 0 at every scale
 
 
 class LSTM(nn.Module):
@@ -26,14 +25,19 @@ class LSTM(nn.Module):
         self.bias = nn.Parameter(torch.tensor([0.0, 1, 0, 0]).repeat_interleave(hidden))
 
     def forward(
-        self, inputs: Tensor, hidden: Tensor, cell: Tensor
+        self, inputs: Tensor, hidden: Tensor, cell: Tensor, padding: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """`inputs` [rows, time, inputs] to outputs [rows, time, hidden] and the last two states."""
-        if inputs.shape[1] == 1:
-            hidden, cell = self.step(inputs[:, 0], hidden, cell)
-            return hidden[:, None], hidden, cell
+        """`inputs` [rows, time, inputs] to outputs [rows, time, hidden] and the last two states.
+
+        The cell stays as it is at `padding` [rows, time]: one more input shuts its gates there.
+        """
         dtype = compute_dtype(self.bias)
-        weights = self.input_weight, self.state_weight, self.bias, torch.zeros_like(self.bias)
+        from_input: Tensor = self.input_weight
+        if padding is not None:
+            shut = from_input.new_tensor([-1e4, 1e4, 0, 0]).repeat_interleave(hidden.shape[1])
+            from_input = torch.cat([from_input, shut[:, None]], 1)
+            inputs = torch.cat([inputs, padding[..., None].to(inputs)], 2)
+        weights = from_input, self.state_weight, self.bias, torch.zeros_like(self.bias)
         with torch.autocast(inputs.device.type, enabled=False):
             outputs, hidden, cell = torch.lstm(
                 inputs.to(dtype),
@@ -48,12 +52,21 @@ class LSTM(nn.Module):
             )
         return outputs, hidden[0], cell[0]
 
+    def steps(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """As `forward`, with [batch, paths] in place of rows."""
+        if inputs.shape[2] == 1:
+            hidden, cell = self.step(inputs.squeeze(2), hidden, cell)
+            return hidden.unsqueeze(2), hidden, cell
+        found = self(*(t.flatten(0, 1) for t in (inputs, hidden, cell)))
+        outputs, hidden, cell = (t.unflatten(0, inputs.shape[:2]) for t in found)
+        return outputs, hidden, cell
+
     def step(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        gates = nn.functional.linear(inputs, self.input_weight, self.bias)
-        gates = gates + nn.functional.linear(hidden, self.state_weight)
-        enter, keep, candidate, leave = gates.chunk(4, -1)
-        cell = keep.sigmoid() * cell + enter.sigmoid() * candidate.tanh()
-        return leave.sigmoid() * cell.tanh(), cell
+        gates = linear(inputs, self.input_weight, self.bias) + linear(hidden, self.state_weight)
+        enter, keep, _, leave = gates.sigmoid().chunk(4, -1)
+        candidate = tanh(gates.narrow(-1, 2 * cell.shape[-1], cell.shape[-1]))
+        cell = (keep * cell).addcmul(enter, candidate)
+        return leave * tanh(cell), cell
 
 
 class BiLSTM(nn.Module):
@@ -71,31 +84,15 @@ class BiLSTM(nn.Module):
         leftward = self.leftward(mirrored(inputs, lengths), zeros, zeros)[0]
         return torch.cat([rightward, mirrored(leftward, lengths)], 2)
 
-    def last_states(
-        self, inputs: Tensor, outputs: Tensor, lengths: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The hidden and cell states, each [batch, 2 * hidden], in which the two directions end.
-
-        The fused kernel keeps no cell state but that after the padding, so the cells are rebuilt
-        from its outputs: c = Σ_t (what step t let in) · Π_{u>t} (what step u kept).
-        """
-        rightward, leftward = outputs.chunk(2, 2)
-        real = (torch.arange(inputs.shape[1], device=inputs.device) < lengths[:, None])[..., None]
-        hidden, cells = [], []
-        for lstm, read, states in (
-            (self.rightward, inputs, rightward),
-            (self.leftward, mirrored(inputs, lengths), mirrored(leftward, lengths)),
-        ):
-            before = nn.functional.pad(states[:, :-1], (0, 0, 1, 0))
-            weight = torch.cat([lstm.input_weight, lstm.state_weight], 1)[: 3 * self.hidden]
-            both = torch.cat([read.to(before.dtype), before], 2)
-            gates = nn.functional.linear(both, weight, lstm.bias[: 3 * self.hidden])
-            enter, keep, candidate = gates.to(lstm.bias.dtype).chunk(3, 2)
-            kept = (nn.functional.logsigmoid(keep) * real).cumsum(1)
-            entered = enter.sigmoid() * candidate.tanh() * real
-            cells.append((entered * (kept[:, -1:] - kept).exp()).sum(1))
-            hidden.append(states[torch.arange(len(states)), lengths - 1])
-        return torch.cat(hidden, 1), torch.cat(cells, 1)
+    def with_last_states(self, inputs: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The outputs, and the hidden and cell states [batch, 2 * hidden] where both ways end."""
+        zeros, rows = inputs.new_zeros(len(inputs), self.hidden), torch.arange(len(inputs))
+        padding = torch.arange(inputs.shape[1], device=inputs.device) >= lengths[:, None]
+        rightward, _, first = self.rightward(inputs, zeros, zeros, padding)
+        leftward, _, second = self.leftward(mirrored(inputs, lengths), zeros, zeros, padding)
+        outputs = torch.cat([rightward, mirrored(leftward, lengths)], 2)
+        hidden = torch.cat([rightward[rows, lengths - 1], leftward[rows, lengths - 1]], 1)
+        return outputs, hidden, torch.cat([first, second], 1)
 
 
 class BiGRU(nn.Module):
@@ -103,7 +100,7 @@ class BiGRU(nn.Module):
 
     def __init__(self, inputs: int, hidden: int) -> None:
         super().__init__()
-        self.from_input = nn.Linear(inputs, 2 * 3 * hidden)
+        self.from_input = Linear(inputs, 2 * 3 * hidden)
         bound = hidden**-0.5
         self.state_weight = nn.Parameter(torch.empty(2, hidden, 3 * hidden).uniform_(-bound, bound))
         self.state_bias = nn.Parameter(torch.zeros(2, 1, 3 * hidden))
@@ -113,11 +110,34 @@ class BiGRU(nn.Module):
         rightward, leftward = self.from_input(inputs).chunk(2, 2)
         steps = torch.stack([rightward, mirrored(leftward, lengths)]).unbind(2)
         states = [self.state_bias.new_zeros(2, len(inputs), self.state_weight.shape[1])]
-        for step in steps:
-            from_state = torch.baddbmm(self.state_bias, states[-1], self.state_weight)
-            states.append(gru_step(step, from_state, states[-1]))
+        bias = self.state_bias.to(rightward.dtype)
+        with shared_gradients():
+            for step in steps:
+                from_state = mix(states[-1], self.state_weight) + bias
+                states.append(gru_step(step, from_state, states[-1]))
         rightward, leftward = torch.stack(states[1:], 2)
         return torch.cat([rightward, mirrored(leftward, lengths)], 2)
+
+
+class GRUCell(nn.Module):
+    def __init__(self, inputs: int, hidden: int) -> None:
+        super().__init__()
+        self.from_input, self.from_state = Linear(inputs, 3 * hidden), Linear(hidden, 3 * hidden)
+
+    def forward(self, inputs: Tensor, state: Tensor) -> Tensor:
+        return gru_step(self.from_input(inputs), self.from_state(state), state)
+
+
+def tanh(x: Tensor) -> Tensor:
+    """On a CPU the sigmoid is ten times faster, which repays three more calls on a large tensor."""
+    if x.numel() < 4096 or x.dtype != torch.float32 or not x.is_cpu:
+        return x.tanh()
+    return (2 * x).sigmoid_().mul(2).sub_(1)
+
+
+def masked_mean(states: Tensor, real: Tensor) -> Tensor:
+    """Of [batch, time, width], over the steps that are `real` [batch, time]."""
+    return (states * real[..., None]).sum(1) / real.sum(1, keepdim=True)
 
 
 def gru_step(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
@@ -128,7 +148,7 @@ def gru_step(from_input: Tensor, from_state: Tensor, state: Tensor) -> Tensor:
         from_state.split(sizes, -1),
     )
     reset, keep = (gates + state_gates).sigmoid().chunk(2, -1)
-    candidate = new.addcmul(reset, state_new).tanh()
+    candidate = tanh(new.addcmul(reset, state_new))
     return candidate.to(state).lerp(state, keep.to(state))
 
 
@@ -174,11 +194,19 @@ def embed_scaled(ids: Tensor, table: Tensor) -> Tensor:
 
 def fading(counts: Tensor) -> Tensor:
     """[...] to [..., scale]: features that tell small counts apart and large ones roughly."""
-    return (-counts[..., None] / torch.tensor(SCALES, device=counts.device)).exp()
+    return (counts.unsqueeze(-1) * _rates(counts.device)).exp2_()
 
 
 def length_features(written: Tensor, wanted: Tensor) -> Tensor:
     """[batch, paths, steps, LENGTH_FEATURES]: the words `written`, and those left of `wanted`."""
-    wanted = wanted[:, None, None].expand_as(written)
-    told = (wanted > 0)[..., None]
-    return torch.cat([fading(written), fading((wanted - written).clamp(min=0)) * told, told], 3)
+    wanted = wanted.view(-1, 1, 1)
+    left = (wanted - written).clamp_(min=0)
+    counts = torch.stack([written, left.masked_fill_(wanted == 0, _NEVER)], 3)
+    told = (wanted > 0).expand_as(written).unsqueeze(3)
+    return torch.cat([fading(counts).flatten(3), told], 3)
+
+
+@cache
+def _rates(device: torch.device) -> Tensor:
+    with torch.inference_mode(False):
+        return -math.log2(math.e) / torch.tensor(SCALES, device=device)

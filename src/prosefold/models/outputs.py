@@ -5,10 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, logsigmoid
+from torch.nn.functional import logsigmoid
 
 from prosefold.models.distribution import BLOCK, Distribution
-from prosefold.models.layers import compute_dtype
+from prosefold.models.products import compute_dtype, linear, outer, times
 from prosefold.text.vocabulary import PAD, UNKNOWN
 
 _TINY = 1e-30
@@ -69,14 +69,15 @@ class CopyOutput(Output):
 
     @torch.no_grad()
     def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
-        size, gate = len(weight), self.gate.to(bias.dtype)
-        width = -(-(size + source.shape[1]) // BLOCK) * BLOCK
-        probs = gate.new_empty(*gate.shape[:2], width)
-        vocabulary = super().soft_words(weight, bias, source)[:, :, 0]
-        torch.mul(vocabulary, gate.sigmoid(), out=probs[..., :size])
-        probs[..., size:] = 0
-        copied = (-gate).sigmoid() * self.attention[:, :, 0]
-        return Distribution(probs.scatter_add_(2, source[:, None].expand_as(copied), copied))
+        size, gate = weight.shape[0], self.gate.to(bias.dtype)
+        spare = source.shape[1] + -(size + source.shape[1]) % BLOCK
+        probs = gate.new_empty(*gate.shape[:2], size + spare)
+        of_vocabulary, of_source = probs.split_with_sizes([size, spare], 2)
+        logits = linear(self.features.squeeze(2), weight, bias)
+        torch.mul(torch.softmax(logits, 2, out=logits), gate.sigmoid(), out=of_vocabulary)
+        of_source.zero_()
+        copied = gate.neg().sigmoid_() * self.attention.squeeze(2)
+        return Distribution(probs.scatter_add_(2, source.unsqueeze(1).expand_as(copied), copied))
 
 
 class _PickedLogSoftmax(torch.autograd.Function):
@@ -84,7 +85,7 @@ class _PickedLogSoftmax(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        probs = linear(x, weight, bias)
+        probs = times(x, weight.T, bias)
         torch.softmax(probs, 1, out=probs)
         picked = probs.gather(1, targets[:, None])
         errors = probs.scatter_(1, targets[:, None], picked - 1)  # minus the slope of each logit
@@ -95,5 +96,5 @@ class _PickedLogSoftmax(torch.autograd.Function):
     def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         x, weight, errors = context.saved_tensors
         scale = -slope.to(x.dtype)[:, None]
-        both = torch.cat([x * scale, scale], 1).T @ errors  # for the weight, then for the bias
-        return (errors @ weight) * scale, both[:-1].T.contiguous(), both[-1], None
+        both = outer(torch.cat([x * scale, scale], 1), errors)  # for the weight, then for the bias
+        return times(errors, weight) * scale, both[:-1].T.contiguous(), both[-1], None

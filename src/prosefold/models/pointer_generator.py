@@ -2,23 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from prosefold.batching.batch import Batch
 from prosefold.batching.codec import Codec
-from prosefold.models.contract import Encoding, Generator, Rows, Scores, shifted
-from prosefold.models.distribution import Distribution
+from prosefold.models.attention import (
+    additive,
+    padding_bias,
+)
+from prosefold.models.contract import Encoding, Rows
+from prosefold.models.decoder import Decoder, Steps, for_paths, unrolled
 from prosefold.models.layers import LSTM, BiLSTM
 from prosefold.models.outputs import CopyOutput
-from prosefold.recipes.schema import PointerGeneratorSettings
+from prosefold.models.products import Linear, compute_dtype, mix
+from prosefold.recipes.model_settings import PointerGeneratorSettings
 from prosefold.text.vocabulary import PAD
 
 
 @dataclass(frozen=True)
 class ArticleEncoding(Encoding):
+    padding: Tensor  # [batch, 1, source]
     memory: Tensor  # [batch, source, 2 * hidden]
     keys: Tensor  # [batch, source, 2 * hidden] W·memory, the same at every step
     hidden: Tensor  # [batch, hidden] the decoder's first state
@@ -33,7 +38,7 @@ class State(Rows):
     coverage: Tensor  # [batch, paths, source] the sum of past attention
 
 
-class PointerGenerator(Generator):
+class PointerGenerator(Decoder):
     extra_losses = ("coverage",)
 
     def __init__(self, settings: PointerGeneratorSettings, codec: Codec) -> None:
@@ -41,82 +46,62 @@ class PointerGenerator(Generator):
         embedding, hidden = settings.embedding, settings.hidden
         self.embedding = nn.Parameter(0.3 * torch.randn(self.size, embedding))
         self.encoder = BiLSTM(embedding, hidden)
-        self.first_hidden = nn.Linear(2 * hidden, hidden)
-        self.first_cell = nn.Linear(2 * hidden, hidden)
+        self.first_hidden = Linear(2 * hidden, hidden)
+        self.first_cell = Linear(2 * hidden, hidden)
 
-        self.feed = nn.Linear(embedding + 2 * hidden, embedding)
+        self.feed = Linear(embedding + 2 * hidden, embedding)
         self.decoder = LSTM(embedding, hidden)
-        self.key = nn.Linear(2 * hidden, 2 * hidden, bias=False)
-        self.query = nn.Linear(2 * hidden, 2 * hidden)
+        self.key = Linear(2 * hidden, 2 * hidden, bias=False)
+        self.query = Linear(2 * hidden, 2 * hidden)
         self.coverage_weight = nn.Parameter(torch.zeros(2 * hidden))
-        self.energy = nn.Linear(2 * hidden, 1, bias=False)
+        self.energy = Linear(2 * hidden, 1, bias=False)
 
-        self.gate = nn.Linear(4 * hidden + embedding, 1)
-        self.features = nn.Linear(3 * hidden, hidden)
-        self.output = nn.Linear(hidden, self.size)
+        self.gate = Linear(4 * hidden + embedding, 1)
+        self.features = Linear(3 * hidden, hidden)
+        self.output = Linear(hidden, self.size)
 
     def encode(
         self, batch: Batch, teacher: bool = False, seeds: Sequence[int] | None = None
     ) -> ArticleEncoding:
         lengths = (batch.source != PAD).sum(1)
         words = self._embed(batch.source)
-        memory = self.encoder(words, lengths)
-        hidden, cell = self.encoder.last_states(words, memory, lengths)
+        memory, hidden, cell = self.encoder.with_last_states(words, lengths)
         first = self.first_hidden(hidden).relu(), self.first_cell(cell).relu()
-        wanted = torch.zeros_like(lengths)
-        return ArticleEncoding(batch.source, wanted, memory, self.key(memory), *first)
+        wanted, padding = torch.zeros_like(lengths), padding_bias(batch.source, self.embedding)
+        return ArticleEncoding(batch.source, wanted, padding, memory, self.key(memory), *first)
 
     def start(self, encoding: ArticleEncoding, paths: int) -> State:
         batch, source, width = encoding.memory.shape
-        hidden, cell = (t[:, None].expand(-1, paths, -1) for t in (encoding.hidden, encoding.cell))
+        hidden, cell = for_paths(encoding.hidden, paths), for_paths(encoding.cell, paths)
         coverage = self.coverage_weight.new_zeros(batch, paths, source)
         return State(hidden, cell, hidden.new_zeros(batch, paths, width), coverage)
 
-    def score(self, encoding: ArticleEncoding, targets: Tensor) -> Scores:
-        states, inputs, attentions = [self.start(encoding, targets.shape[1])], [], []
-        for word in self._embed(shifted(targets)).unbind(2):
-            state, fed, attention = self._advance(encoding, states[-1], word)
-            states.append(state)
-            inputs.append(fed)
-            attentions.append(attention)
-        output = self._output(states[1:], inputs, attentions)
-        onto = self.output.weight, self.output.bias, encoding.source
-        log_probs = output.log_probs(*onto, targets)
-        coverage = torch.stack([state.coverage for state in states[:-1]], 2)
-        repeated = output.attention.minimum(coverage).sum(3)[targets != PAD]
-        return Scores(log_probs, partial(output.soft_words, *onto), {"coverage": repeated.mean()})
+    def advance(self, encoding: ArticleEncoding, state: State, tokens: Tensor) -> Steps:
+        v = self.energy.weight.squeeze(0)
 
-    def step(
-        self, encoding: ArticleEncoding, state: State, tokens: Tensor
-    ) -> tuple[State, Distribution, Tensor]:
-        state, fed, attention = self._advance(encoding, state, self._embed(tokens))
-        output = self._output([state], [fed], [attention])
-        distribution = output.distribution(self.output.weight, self.output.bias, encoding.source)
-        return state, distribution, attention
+        def step(state: State, word: Tensor) -> tuple[State, tuple[Tensor, ...]]:
+            fed = self.feed(torch.cat([word, state.context], 2))
+            hidden, cell = self.decoder.step(fed, state.hidden, state.cell)
+            query = self.query(torch.cat([cell, hidden], 2))
+            energies = additive(encoding.keys, query, v, state.coverage, self.coverage_weight)
+            attention = (energies + encoding.padding).softmax(2)
+            context = mix(attention, encoding.memory)
+            state = State(hidden, cell, context, state.coverage + attention)
+            return state, (hidden, cell, context, fed, attention)
 
-    def _advance(
-        self, encoding: ArticleEncoding, state: State, word: Tensor
-    ) -> tuple[State, Tensor, Tensor]:
-        """One step from `word` [batch, paths, embedding]: the state, the LSTM input, attention."""
-        fed = self.feed(torch.cat([word, state.context], 2))
-        hidden, cell = self.decoder.step(fed, state.hidden, state.cell)
-        mixed = encoding.keys[:, None] + self.query(torch.cat([cell, hidden], 2))[:, :, None]
-        mixed.addcmul_(state.coverage[..., None].to(mixed), self.coverage_weight.to(mixed))
-        energies = self.energy(mixed.tanh_())[..., 0].to(state.coverage)
-        attention = energies.masked_fill((encoding.source == PAD)[:, None], -torch.inf).softmax(2)
-        context = attention @ encoding.memory
-        return State(hidden, cell, context, state.coverage + attention), fed, attention
-
-    def _output(
-        self, states: list[State], inputs: list[Tensor], attentions: list[Tensor]
-    ) -> CopyOutput:
-        """What no later step depends on, for all the given steps at once."""
-        hidden = torch.stack([state.hidden for state in states], 2)
-        cell = torch.stack([state.cell for state in states], 2)
-        context = torch.stack([state.context for state in states], 2)
-        gate = self.gate(torch.cat([context, cell, hidden, torch.stack(inputs, 2)], 3))[..., 0]
+        state, (hidden, cell, context, fed, attention) = unrolled(step, state, self._embed(tokens))
+        gate = self.gate(torch.cat([context, cell, hidden, fed], 3)).squeeze(3)
         features = self.features(torch.cat([hidden, context], 3))
-        return CopyOutput(features, gate, torch.stack(attentions, 2))
+        return Steps(state, CopyOutput(features, gate, attention), {"source": attention})
+
+    def projection(self) -> tuple[Tensor, Tensor]:
+        return self.output.weight, self.output.bias
+
+    def losses(self, encoding: ArticleEncoding, steps: Steps, targets: Tensor) -> dict[str, Tensor]:
+        attention = steps.attention["source"]
+        coverage = attention.cumsum(2) - attention
+        return {"coverage": attention.minimum(coverage).sum(3)[targets != PAD]}
 
     def _embed(self, ids: Tensor) -> Tensor:
-        return nn.functional.embedding(self.known(ids), self.embedding)
+        words = nn.functional.embedding(self.known(ids), self.embedding)
+        return words.to(compute_dtype(words))

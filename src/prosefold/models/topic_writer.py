@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from prosefold.batching.topic_codec import TopicCodec
+from prosefold.models.decoder import Steps, for_paths
 from prosefold.models.layers import LENGTH_FEATURES, SCALES, fading, length_features
 from prosefold.models.outputs import CopyOutput
-from prosefold.models.tegke import Attention, State, Tegke, TopicEncoding
-from prosefold.recipes.schema import EssaySettings
+from prosefold.models.products import Linear
+from prosefold.models.tegke import State, Tegke, TopicEncoding
+from prosefold.recipes.model_settings import TegkeSettings
 from prosefold.text.vocabulary import PAD
 
 
@@ -20,20 +22,18 @@ class WriterState(State):
 
 
 class TopicWriter(Tegke):
-    def __init__(self, settings: EssaySettings, codec: TopicCodec) -> None:
+    def __init__(self, settings: TegkeSettings, codec: TopicCodec) -> None:
         guide, topic = settings.embedding, 2 * settings.hidden + settings.embedding
         super().__init__(settings, codec, guide)
-        self.guide = nn.Linear(3 * topic + len(SCALES) + LENGTH_FEATURES, guide)
-        self.pointer = nn.Linear(self.width + guide, topic + 3)
+        self.guide = Linear(3 * topic + len(SCALES) + LENGTH_FEATURES, guide)
+        self.pointer = Linear(self.width + guide, topic + 3)
 
     def start(self, encoding: TopicEncoding, paths: int) -> WriterState:
-        pending = encoding.pending[:, None].expand(-1, paths, -1)
+        pending = for_paths(encoding.pending, paths)
         written = encoding.source.new_zeros(len(pending), paths)
         return WriterState(super().start(encoding, paths).hidden, pending, written)
 
-    def _advance(
-        self, encoding: TopicEncoding, state: State, tokens: Tensor
-    ) -> tuple[WriterState, CopyOutput, Attention]:
+    def advance(self, encoding: TopicEncoding, state: State, tokens: Tensor) -> Steps:
         assert isinstance(state, WriterState)
         topics = torch.cat([encoding.topics, encoding.topic_words], 2)
         real = (encoding.source != PAD)[:, None, None]
@@ -47,7 +47,7 @@ class TopicWriter(Tegke):
         read = (weights.flatten(1, 3) @ topics).view(*tokens.shape, -1)
         counts = torch.cat([fading(left[..., 0]), length_features(written, encoding.wanted)], 3)
         guide = self.guide(torch.cat([self.dropout(read), counts.to(read)], 3))
-        inputs = torch.cat([self._embed(tokens), guide], 3)
+        inputs = torch.cat([self.embed(tokens), guide], 3)
         states, attention = self._decode(encoding, state.hidden, inputs)
 
         both = torch.cat([self.dropout(states).to(guide), guide.tanh()], 3)
@@ -55,8 +55,8 @@ class TopicWriter(Tegke):
         for_pending, for_first, generate = gates.split(1, 3)
         logits = (query.flatten(1, 2) @ topics.mT).view(pending.shape) * topics.shape[2] ** -0.5
         logits = logits + 3 * (for_pending * pending + for_first * first)
-        features = self.output(both) if self.tied else both
         output = CopyOutput(
-            features, 2 + generate[..., 0], logits.where(real, -torch.inf).softmax(3)
+            self.features(both), 2 + generate[..., 0], logits.where(real, -torch.inf).softmax(3)
         )
-        return WriterState(states[:, :, -1], pending[:, :, -1], written[..., -1]), output, attention
+        last = WriterState(states[:, :, -1], pending[:, :, -1], written[..., -1])
+        return Steps(last, output, attention)

@@ -49,7 +49,8 @@ class Rewards:
         if "splices" in self.weights:
             parts["splices"] = torch.tensor([self._splices(item, row) for item, row in rows])
         if "discriminator" in self.weights and self.critic:
-            parts["discriminator"] = self.critic(samples.flatten(0, 1)).sigmoid()
+            topics = batch.source.repeat_interleave(samples.shape[1], 0)
+            parts["discriminator"] = self.critic.belief(topics, samples.flatten(0, 1))
         total = torch.zeros(samples.shape[:2], device=samples.device)
         for name, part in parts.items():
             total += self.weights[name] * part.to(total).reshape(total.shape)

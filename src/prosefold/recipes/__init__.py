@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from prosefold.errors import UserError
 from prosefold.files import read_text
-from prosefold.recipes.schema import Recipe, first_problem
+from prosefold.recipes.schema import Recipe
+from prosefold.recipes.settings import first_problem
 
 Table = dict[str, Any]
 

@@ -2,87 +2,18 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
-from prosefold.errors import UserError
+from prosefold.limits import MOST_BEAM
+from prosefold.recipes.model_settings import ModelSettings, Task
+from prosefold.recipes.settings import Count, Fraction, Positive, Settings, Weight, Whole
 
-Count = Annotated[int, Field(gt=0)]
-Whole = Annotated[int, Field(ge=0)]
-Positive = Annotated[float, Field(gt=0)]
-Weight = Annotated[float, Field(ge=0)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
 RewardName = Literal["discriminator", "rouge1", "rouge2", "rougeL", "splices"]
 StageName = Annotated[str, Field(pattern=r"^[a-z0-9_-]+$")]  # it names a folder
 
 
-def first_problem(error: ValidationError) -> str:
-    problem = error.errors()[0]
-    message = "no such field" if problem["type"] == "extra_forbidden" else problem["msg"]
-    return f"{'.'.join(map(str, problem['loc']))}: {message}".removeprefix(": ")
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    def changed(self, **changes: object) -> Self:
-        """A checked copy with new values. None leaves a field as it is."""
-        given = {name: value for name, value in changes.items() if value is not None}
-        try:
-            return self.model_validate(dict(self) | given)
-        except ValidationError as error:
-            raise UserError(first_problem(error)) from error
-
-
-class LeadSettings(Settings):
-    kind: Literal["lead"]
-    sentences: Count = 3
-
-
-class ArticleSettings(Settings):
-    """What every trained summarizer has."""
-
-    vocabulary: int = Field(default=8000, gt=4)
-    source_tokens: Count = 400
-    target_tokens: Count = 100
-    window: Literal["best", "opening"] = "best"
-    embedding: Count = 128
-    hidden: Count = 128
-
-
-class PointerGeneratorSettings(ArticleSettings):
-    kind: Literal["pointer-generator"]
-
-
-class CuePointerSettings(ArticleSettings):
-    kind: Literal["cue-pointer"]
-    dropout: float = Field(default=0.15, ge=0, lt=1)
-    word_dropout: float = Field(default=0.05, ge=0, lt=1)
-
-
-class EssaySettings(Settings):
-    kind: Literal["tegke", "topic-writer"]
-    vocabulary: int = Field(default=8000, gt=4)
-    target_tokens: Count = 160
-    embedding: Count = 128
-    hidden: Count = 128  # of each encoder, in each direction
-    latent: Count = 128  # the decoder has 2 * hidden + latent
-    latents: bool = True
-    least_log_variance: float = -2
-    student_share: Fraction = 0  # of training rows, decoded from the student's latents
-    hops: Whole = 5  # 0 leaves the graph out
-    per_hop: Count = 40
-    graph_layers: Count = 2
-    tied: bool = True
-    dropout: float = Field(default=0.3, ge=0, lt=1)
-    redraws: Whole = 0
-
-    @property
-    def copies(self) -> bool:
-        return self.kind == "topic-writer"
-
-
 class SearchSettings(Settings):
-    beam: int = Field(default=4, gt=0, le=64)
+    beam: int = Field(default=4, gt=0, le=MOST_BEAM)
     temperature: Weight = 0  # above 0, sample instead
     candidates: int = Field(default=1, gt=0, le=256)  # samples to choose one essay from
     block_ngrams: Whole = 3
@@ -91,6 +22,7 @@ class SearchSettings(Settings):
     fit_lengths: bool = True
     grounded: bool = False
     opening_bonus: Weight = 0  # for summaries: added to the first sentence's salience
+    steering: Weight = 0  # for writer-lm: how fast unused topics gain on other words
 
     @model_validator(mode="after")
     def _check_lengths(self) -> Self:
@@ -104,6 +36,7 @@ class CriticSettings(Settings):
     filters: Count = 128
     widths: tuple[Count, ...] = Field(default=(3, 4, 5), min_length=1)
     learning_rate: Positive = 1e-3
+    labels: Literal["real", "topics"] = "real"
 
 
 class Stage(Settings):
@@ -138,13 +71,18 @@ class PolicyStage(Stage):
     objective: Literal["policy-gradient"]
     beta: Fraction = 0.9
     samples: Count = 1
-    baseline: bool = False
+    baseline: bool | Literal["greedy"] = False  # true: the mean of an input's samples
+    alternate: bool = False  # a step on each loss in turn, instead of one on their mix
+    rollouts: Whole = 0
+    rollout_every: Count = 1
     rewards: dict[RewardName, float]
 
     @model_validator(mode="after")
     def _check_baseline(self) -> Self:
-        if self.baseline and self.samples < 2:
+        if self.baseline is True and self.samples < 2:
             raise ValueError("a baseline needs at least 2 samples")
+        if self.rollouts and self.samples > 1:
+            raise ValueError("rollouts continue one sample an input")
         return self
 
 
@@ -155,7 +93,6 @@ class WassersteinStage(Stage):
     critic_steps: Count = 5
 
 
-ModelSettings = LeadSettings | PointerGeneratorSettings | CuePointerSettings | EssaySettings
 AnyStage = LikelihoodStage | DiscriminatorStage | PolicyStage | WassersteinStage
 
 
@@ -171,8 +108,12 @@ class Recipe(Settings):
     storage: Literal["float32", "float16"] = "float32"
 
     @property
+    def task(self) -> Task:
+        return self.model.task
+
+    @property
     def writes_essays(self) -> bool:
-        return isinstance(self.model, EssaySettings)
+        return self.task == "essay"
 
     @model_validator(mode="after")
     def _check_critic(self) -> Self:
@@ -182,4 +123,8 @@ class Recipe(Settings):
                 rewarded or isinstance(stage, DiscriminatorStage | WassersteinStage)
             ) and self.critic is None:
                 raise ValueError(f"the stage {name} needs a [critic] table")
+            if isinstance(stage, WassersteinStage) and self.critic and self.critic.labels != "real":
+                raise ValueError(f'the stage {name} needs a critic with labels = "real"')
+        if self.critic and self.critic.labels == "topics" and not self.writes_essays:
+            raise ValueError("a summarizer's critic has no topics to label")
         return self

@@ -4,29 +4,29 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import torch
-from torch import Tensor
 
+from prosefold.arrays import Array
 from prosefold.models.distribution import Distribution
 from prosefold.recipes.schema import SearchSettings
+from prosefold.text.vocabulary import PAD
 
 
 class Candidates(NamedTuple):
     """Ways to extend the paths, each [batch, candidates]; any past the paths' number are spares."""
 
-    scores: Tensor
-    tokens: Tensor
-    parents: Tensor | None  # None when each path extends itself
+    scores: Array
+    tokens: Array
+    parents: Array | None  # None when each path extends itself
 
 
 class Strategy(Protocol):
     paths: int
 
-    def first_scores(self) -> Tensor:
+    def first_scores(self) -> Array:
         """[paths]; minus infinity leaves a path unused."""
 
-    def choose(self, distribution: Distribution, scores: Tensor, inputs: Tensor) -> Candidates:
-        """`scores` is [batch, paths]; `inputs` [batch] numbers the inputs that are still going."""
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
+        """`scores` is [batch, paths]; `inputs` [batch] numbers the inputs that are still there."""
 
 
 class Beam:
@@ -35,13 +35,17 @@ class Beam:
     def __init__(self, paths: int) -> None:
         self.paths = paths
 
-    def first_scores(self) -> Tensor:
-        return torch.tensor([0.0] + [-torch.inf] * (self.paths - 1))
+    def first_scores(self) -> Array:
+        return np.array([0.0] + [-np.inf] * (self.paths - 1))
 
-    def choose(self, distribution: Distribution, scores: Tensor, inputs: Tensor) -> Candidates:
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
         log_probs, tokens = distribution.top(self.paths + 1)
-        best, places = (scores[..., None] + log_probs).flatten(1).topk(2 * self.paths)
-        return Candidates(best, tokens.flatten(1).gather(1, places), places // tokens.shape[2])
+        totals = (scores[..., None] + log_probs).reshape(len(scores), -1)
+        places = (-totals).argsort(1, "stable")[:, : 2 * self.paths]
+        best = np.arange(len(scores))[:, None], places
+        return Candidates(
+            totals[best], tokens.reshape(totals.shape)[best], places // tokens.shape[2]
+        )
 
 
 class Greedy:
@@ -49,26 +53,39 @@ class Greedy:
 
     paths = 1
 
-    def first_scores(self) -> Tensor:
-        return torch.zeros(self.paths)
+    def first_scores(self) -> Array:
+        return np.zeros(self.paths)
 
-    def choose(self, distribution: Distribution, scores: Tensor, inputs: Tensor) -> Candidates:
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
         log_probs, tokens = distribution.top(1)
         return Candidates(scores + log_probs[..., 0], tokens[..., 0], None)
 
 
 class Sampling(Greedy):
-    """Draws each token. An input has its own seed, so its batch neighbours change nothing."""
+    """Draws each token. An input has its own seed, so its batch neighbours change nothing.
 
-    def __init__(self, seeds: Sequence[int], paths: int = 1, temperature: float = 1) -> None:
-        self.paths, self.temperature = paths, temperature
+    A path starts with its row of `prefixes` [batch, paths, any], up to the first PAD.
+    """
+
+    def __init__(
+        self,
+        seeds: Sequence[int],
+        paths: int = 1,
+        temperature: float = 1,
+        prefixes: Array | None = None,
+    ) -> None:
+        self.paths, self.temperature, self._prefixes = paths, temperature, prefixes
         self._streams = [np.random.default_rng(seed % 2**64) for seed in seeds]
 
-    def choose(self, distribution: Distribution, scores: Tensor, inputs: Tensor) -> Candidates:
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
         draws = [self._streams[i].random((self.paths, 2), np.float32) for i in inputs.tolist()]
-        noise = torch.from_numpy(np.stack(draws)).to(scores.device)
-        log_probs, tokens = distribution.sample(noise, self.temperature)
-        return Candidates(scores + log_probs[..., 0], tokens[..., 0], None)
+        log_probs, tokens = (
+            a[..., 0] for a in distribution.sample(np.stack(draws), self.temperature)
+        )
+        if self._prefixes is not None and self._prefixes.shape[2]:
+            given, self._prefixes = self._prefixes[inputs, :, 0], self._prefixes[..., 1:]
+            log_probs, tokens = log_probs * (given == PAD), np.where(given == PAD, tokens, given)
+        return Candidates(scores + log_probs, tokens, None)
 
 
 def strategy_for(settings: SearchSettings, seeds: Sequence[int]) -> Strategy:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -11,63 +11,62 @@ import numpy as np
 from prosefold.batching.batch import Batch, Item, pad
 from prosefold.batching.topic_codec import TopicCodec, topic_key
 from prosefold.metrics.essay_figures import brevity
-from prosefold.models.contract import Generator
+from prosefold.models.contract import Encoding, Generator
 from prosefold.recipes.schema import SearchSettings
 from prosefold.search.constraints import Limits
 from prosefold.search.loop import Hypothesis, search
 from prosefold.search.strategies import strategy_for
 from prosefold.tasks.essay import Essay, Word
-from prosefold.tasks.essay_prose import write_paragraph
+from prosefold.tasks.writer import Brief
+from prosefold.text.paragraph import write_paragraph
 from prosefold.text.sentences import whole_sentences
-from prosefold.text.vocabulary import PAD
 from prosefold.text.words import is_word
 
 _RARITY = 0.05  # its weight in choosing among samples
 _TOKENS_A_TOPIC = 16  # the room that an essay on many topics gets
 
 
-@dataclass(frozen=True)
-class Brief:
-    """One essay to write."""
-
-    topics: list[str]
-    item: Item
-    seed: int
-
-
 def decode_essays(
-    generator: Generator,
-    briefs: Sequence[Brief],
-    settings: SearchSettings,
-    words: int | None,
-    teacher: bool = False,
+    generator: Generator, briefs: Sequence[Brief], settings: SearchSettings, words: int | None
 ) -> list[Essay]:
-    codec, seeds = generator.codec, [brief.seed for brief in briefs]
+    codec = generator.codec
     assert isinstance(codec, TopicCodec)
-    batch = Batch.of([brief.item for brief in briefs], generator.device)
-    encoding = generator.encode(batch, teacher, seeds)
-    if words:
-        encoding = replace(encoding, wanted=encoding.wanted + max(1, round(0.9 * words)))
-        limits = Limits.of(generator, encoding, max(1, 7 * words // 10), words)
-    else:
-        most = (_TOKENS_A_TOPIC * (batch.source != PAD).sum(1)).clamp(min=settings.max_tokens)
-        limits = Limits.of(generator, encoding, max(1, settings.min_tokens), most)
-    if codec.settings.copies:
-        limits = replace(limits, required=batch.source * batch.details["pending"])
-    strategy = strategy_for(settings, seeds)
-    found = search(generator, encoding, strategy, limits, settings.block_ngrams, bool(words))
-    chosen = [
-        _most_typical([_whole(codec, brief.item, text) for text in row], brief.item, generator.size)
-        if settings.temperature
-        else _whole(codec, brief.item, row[0])
-        for brief, row in zip(briefs, found, strict=True)
-    ]
+    batch, encoding, limits = prepared(generator, briefs, settings, words)
+    if codec.settings.copies:  # a word that has just been copied tends to be copied again
+        required = (batch.source * batch.details["pending"]).numpy(force=True)
+        limits = replace(limits, required=required, block_stutter=True)
+    found = search(generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits)
+    chosen = []
+    for item, row in zip(batch.items, found, strict=True):
+        texts = [_whole(codec, item, text) for text in (row if settings.temperature else row[:1])]
+        used = [len(set(item.source.tolist()).intersection(text)) for text in texts]
+        chosen.append(texts[most_typical(texts, used, generator.size)])
     attention = generator.score(encoding, pad(chosen).to(generator.device)[:, None]).attention
     focus = {name: weights[:, 0].argmax(2).tolist() for name, weights in attention.items()}
     return [
-        _essay(codec, brief, chosen[row], {name: places[row] for name, places in focus.items()})
-        for row, brief in enumerate(briefs)
+        _essay(codec, brief, item, chosen[row], {name: at[row] for name, at in focus.items()})
+        for row, (brief, item) in enumerate(zip(briefs, batch.items, strict=True))
     ]
+
+
+def prepared(
+    generator: Generator, briefs: Sequence[Brief], settings: SearchSettings, words: int | None
+) -> tuple[Batch, Encoding, Limits]:
+    """All that a search needs, at the length that was asked for."""
+    batch = Batch.of([generator.codec.encode(brief.example) for brief in briefs], generator.device)
+    teacher = bool(briefs[0].example.target)
+    encoding = generator.encode(batch, teacher, [brief.seed for brief in briefs])
+    if words:
+        encoding = replace(encoding, wanted=encoding.wanted + max(1, round(0.9 * words)))
+        limits = Limits.of(len(briefs), max(1, 7 * words // 10), words)
+    else:
+        room = _TOKENS_A_TOPIC * np.array([len(brief.topics) for brief in briefs])
+        limits = Limits.of(len(briefs), max(1, settings.min_tokens), room.clip(settings.max_tokens))
+    return (
+        batch,
+        encoding,
+        replace(limits, in_words=bool(words), block_ngrams=settings.block_ngrams),
+    )
 
 
 def _whole(codec: TopicCodec, item: Item, hypothesis: Hypothesis) -> list[int]:
@@ -77,28 +76,30 @@ def _whole(codec: TopicCodec, item: Item, hypothesis: Hypothesis) -> list[int]:
     return hypothesis.tokens[: len(whole_sentences(codec.words(item, hypothesis.tokens)))]
 
 
-def _most_typical(texts: list[list[int]], item: Item, vocabulary: int) -> list[int]:
-    """Of the samples that use the most topics, the one whose word pairs the others share most.
+def most_typical(texts: list[list[int]], used: Sequence[int], vocabulary: int) -> int:
+    """Of the samples that `used` the most topics, the one whose word pairs the others share most.
 
     This is minimum Bayes risk decoding: a sample's accidents are its own, and its sense is shared.
     Alone it would favour short, bland texts, so length and rarer words count too.
     """
     pairs = [set(pairwise(text)) for text in texts]
     counts = Counter(pair for own in pairs for pair in own)
-    full_length, topics = np.quantile(list(map(len, texts)), 0.9), set(item.source.tolist())
+    full_length = np.quantile(list(map(len, texts)), 0.9)
 
     def merit(index: int) -> tuple[int, float]:
         text = texts[index]
         shared = sum(counts[pair] - 1 for pair in pairs[index]) / max(len(texts) - 1, 1)
         typical = shared / max(len(text) - 1, 1) * brevity(len(text), full_length)
         rarity = sum(math.log(min(rank, vocabulary)) for rank in set(text)) / max(len(text), 1)
-        return len(topics.intersection(text)), typical + _RARITY * rarity
+        return used[index], typical + _RARITY * rarity
 
-    return texts[max(range(len(texts)), key=merit)]
+    return max(range(len(texts)), key=merit)
 
 
-def _essay(codec: TopicCodec, brief: Brief, ids: list[int], focus: dict[str, list[int]]) -> Essay:
-    keys, topics = codec.words(brief.item, ids), brief.topics
+def _essay(
+    codec: TopicCodec, brief: Brief, item: Item, ids: list[int], focus: dict[str, list[int]]
+) -> Essay:
+    keys, topics = codec.words(item, ids), brief.topics
     typed = {topic_key(topic): topic for topic in topics}
     subgraph = codec.subgraph(topics)
     nodes = [*topics, *map(codec.graph.name, subgraph.nodes[len(topics) :].tolist())]

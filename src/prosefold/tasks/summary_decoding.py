@@ -1,15 +1,18 @@
 """From a batch of encoded articles to their summaries, at the length that was asked for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import torch
 
 from prosefold.batching.article import TRIPLE_SO_FAR
 from prosefold.batching.batch import Batch, Item
+from prosefold.batching.codec import WordCodec
 from prosefold.metrics.copying import ngrams
 from prosefold.models.contract import Generator
-from prosefold.recipes.schema import SearchSettings
 from prosefold.search.constraints import Limits
 from prosefold.search.loop import Hypothesis, search
 from prosefold.search.strategies import strategy_for
+from prosefold.tasks.summarizer import Request
 from prosefold.tasks.summary import Summary
 from prosefold.tasks.summary_prose import write_summary
 from prosefold.text.sentences import split_at_stops, whole_sentences
@@ -18,56 +21,49 @@ from prosefold.text.words import is_word
 _STUB = 12  # tokens
 
 
-@dataclass(frozen=True)
-class Request:
-    search: SearchSettings
-    words: int | None
-    seed: int
-
-
 def decode_summaries(generator: Generator, batch: Batch, request: Request) -> list[Summary]:
-    settings, encoding = request.search, generator.encode(batch)
+    codec, settings, source = generator.codec, request.search, batch.source.numpy(force=True)
+    assert isinstance(codec, WordCodec)
     # A short article cannot fill a long summary except with repeats and inventions.
-    new = batch.details["counts"][..., TRIPLE_SO_FAR] == 1
-    available = (generator.word_counts(batch.source) * new).sum(1)
+    new = batch.details["counts"][..., TRIPLE_SO_FAR].numpy(force=True) == 1
+    available = (codec.word_counts(source) & new).sum(1)
     if request.words:
-        wanted = (available * 2 // 3).clamp(1, max(1, round(0.9 * request.words)))
-        least, most = (wanted * 3 // 4).clamp(min=1), request.words
+        wanted = (available * 2 // 3).clip(1, max(1, round(0.9 * request.words)))
+        least, most = (wanted * 3 // 4).clip(min=1), request.words
     else:
         wanted = available * 2 // 3 * (available < settings.min_tokens)
-        least, most = (new.sum(1) // 3).clamp(1, max(1, settings.min_tokens)), settings.max_tokens
-    limits = Limits.of(generator, encoding, least, most, settings.grounded)
-    opening = (batch.source[..., None] == limits.stops[:, None]).any(2).cumsum(1) == 0
-    encoding = generator.emphasized(
-        replace(encoding, wanted=wanted), settings.opening_bonus * opening
+        least, most = (new.sum(1) // 3).clip(1, max(1, settings.min_tokens)), settings.max_tokens
+    limits = Limits.of(len(source), least, most)
+    limits = replace(limits, in_words=bool(request.words), block_ngrams=settings.block_ngrams)
+    if settings.grounded:
+        limits = limits.grounded(codec, batch.source)
+    opening = (source[..., None] == codec.stops).any(2).cumsum(1) == 0
+    encoding = replace(
+        generator.encode(batch), wanted=torch.from_numpy(wanted).to(generator.device)
     )
-    strategy = strategy_for(settings, [request.seed] * len(batch.items))
+    encoding = generator.emphasized(encoding, torch.from_numpy(settings.opening_bonus * opening))
     found = search(
-        generator, encoding, strategy, limits, settings.block_ngrams, bool(request.words)
+        generator, encoding, strategy_for(settings, [request.seed] * len(source)), limits
     )
     return [
-        _summary(generator, item, best, request.words)
+        _summary(codec, item, best, request.words)
         for item, (best, *_) in zip(batch.items, found, strict=True)
     ]
 
 
-def _summary(
-    generator: Generator, item: Item, hypothesis: Hypothesis, words: int | None
-) -> Summary:
+def _summary(codec: WordCodec, item: Item, hypothesis: Hypothesis, words: int | None) -> Summary:
     article, positions = item.document, item.details["position"]
     assert article is not None
-    keys = generator.codec.words(item, hypothesis.tokens)
+    keys = codec.words(item, hypothesis.tokens)
     if not hypothesis.complete:
         keys = whole_sentences(keys)
     elif words:
-        keys = _without_stub(keys, generator.codec.words(item, item.source.tolist()), words)
+        keys = _without_stub(keys, codec.words(item, item.source.tolist()), words)
     notes = []
-    if len(positions) < len(article) and not generator.codec.considers_all:
+    if len(positions) < len(article) and not codec.considers_all:
         notes.append(f"this model reads only the first {len(positions)} tokens of an article")
     focus = positions[hypothesis.focus].tolist()
-    return write_summary(
-        article, positions.tolist(), keys, focus, generator.codec.vocabulary, notes
-    )
+    return write_summary(article, positions.tolist(), keys, focus, codec.vocabulary, notes)
 
 
 def _without_stub(keys: list[str], source: list[str], words: int) -> list[str]:

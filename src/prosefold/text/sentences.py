@@ -8,7 +8,8 @@ import regex
 
 from prosefold.text.words import Words, split_words
 
-STOPS = frozenset(".!?。！？")
+FULL_STOPS = frozenset(".。")
+STOPS = FULL_STOPS | frozenset("!?！？")
 CLOSERS = frozenset("\"')]）」』》")
 # After an abbreviation, a capital starts a new sentence only on words like these.
 _OPENING_WORDS = frozenset(

@@ -4,7 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from prosefold.recipes.schema import Count, Positive, Settings, Stage
+from prosefold.recipes.schema import Stage
+from prosefold.recipes.settings import Count, Positive, Settings
 
 _FINISHING = 5  # validations' worth of time that tuning takes after the last stage
 

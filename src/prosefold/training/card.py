@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from prosefold.tasks.model import Model
+from prosefold.tasks.lead import Lead
+from prosefold.tasks.trainable import Trainable
 
 _NOT_FIGURES = ("event", "stage", "step", "seconds")
 
 
-def model_card(model: Model, identity: Mapping[str, Any], log: list[dict[str, Any]]) -> str:
+def model_card(
+    model: Trainable | Lead, identity: Mapping[str, Any], log: list[dict[str, Any]]
+) -> str:
     recipe, data = model.config.recipe, identity["data"]
     budget = ", ".join(f"{value:g} {name}" for name, value in identity["budget"].items() if value)
     lines = [

@@ -34,7 +34,9 @@ class Position:
 
 def save_checkpoint(path: Path, position: Position, groups: dict[str, Tensors]) -> None:
     flat = {
-        f"{group}/{name}": t for group, tensors in groups.items() for name, t in tensors.items()
+        f"{group}/{name}": t.contiguous()
+        for group, tensors in groups.items()
+        for name, t in tensors.items()
     }
     metadata = {"position": json.dumps(asdict(position))}
     write_whole(path, safetensors.torch.save(flat, metadata))
@@ -48,7 +50,7 @@ def load_checkpoint(path: Path) -> tuple[Position, dict[str, Tensors]]:
             for key in file.keys():  # noqa: SIM118 (not a dict)
                 group, name = key.split("/")
                 groups[group][name] = file.get_tensor(key).clone()
-    except SafetensorError as error:
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} is damaged ({error}); delete it to train from the start"
         ) from error

@@ -11,16 +11,20 @@ from typing import Literal, Protocol
 import torch
 from torch import Tensor
 
+from prosefold.arrays import Array
 from prosefold.batching.batch import Batch
 from prosefold.corpus.example import Example
 from prosefold.models.contract import Generator
-from prosefold.models.critic import Critic
-from prosefold.objectives.likelihood import Loss, extra_loss, likelihood_loss
+from prosefold.models.critic import Critic, TopicCritic
+from prosefold.objectives.likelihood import Loss, likelihood_loss, with_extras
 from prosefold.objectives.policy_gradient import (
     advantages,
     discriminator_loss,
     draw_samples,
+    greedy_texts,
     policy_loss,
+    rolled_out,
+    topic_discriminator_loss,
 )
 from prosefold.objectives.rewards import Rewards
 from prosefold.objectives.wasserstein import adversarial_loss, critic_loss, real_margins
@@ -49,7 +53,7 @@ class Players:
 
 def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cycle:
     if isinstance(stage, PolicyStage):
-        references = [example.target for example in examples]
+        references = [example.target for example in examples[:2000]]
         rewards = Rewards(stage.rewards, players.generator.codec, players.critic, references)
         return partial(_policy_gradient, stage, players, rewards)
     if isinstance(stage, WassersteinStage):
@@ -80,12 +84,18 @@ def _judge_samples(players: Players, batch: Batch) -> Loss:
     with torch.no_grad():
         encoding = players.generator.encode(batch)
         samples = draw_samples(players.generator, encoding, 1, players.longest)
-    return discriminator_loss(players.critic, batch.target, samples[:, 0])
+    return _critic_loss(players.critic, batch, samples[:, 0])
+
+
+def _critic_loss(critic: Critic, batch: Batch, samples: Tensor) -> Loss:
+    if isinstance(critic, TopicCritic):
+        return topic_discriminator_loss(critic, batch.source, batch.target, samples)
+    return discriminator_loss(critic, batch.target, samples)
 
 
 def _likelihood(stage: Stage, generator: Generator, batch: Batch) -> Updates:
-    encoding = generator.encode(batch, teacher=True)
-    yield "generator", likelihood_loss(generator, encoding, batch.target, stage)
+    encoding = generator.encode(batch, True, batch.seeds)
+    yield "generator", likelihood_loss(generator, encoding, batch, stage)
 
 
 def _discriminator(players: Players, batch: Batch) -> Updates:
@@ -100,13 +110,30 @@ def _policy_gradient(
     encoding = generator.encode(batch)
     samples = draw_samples(generator, encoding, stage.samples, players.longest)
     if players.critic is not None and "discriminator" in reward.weights:
-        yield "critic", discriminator_loss(players.critic, batch.target, samples[:, 0])
+        yield "critic", _critic_loss(players.critic, batch, samples[:, 0])
     rewards, figures = reward(batch, samples)
-    rewards = advantages(rewards) if stage.baseline else rewards
+
+    def complete(prefixes: Array) -> Tensor:
+        texts = draw_samples(generator, encoding, prefixes.shape[1], players.longest, prefixes)
+        return reward(batch, texts)[0]
+
+    if stage.rollouts:
+        rewards = rolled_out(complete, samples, rewards, stage.rollouts, stage.rollout_every)
+    else:
+        rewards = rewards[..., None]
+    if stage.baseline == "greedy":
+        greedy = greedy_texts(generator, encoding, players.longest)
+        rewards = rewards - reward(batch, greedy)[0][..., None]
+    elif stage.baseline:
+        rewards = advantages(rewards)
     policy = policy_loss(generator, encoding, samples, rewards)
-    likelihood = likelihood_loss(generator, encoding, batch.target, stage)
-    total = stage.beta * policy + (1 - stage.beta) * likelihood.total
-    yield "generator", Loss(total, likelihood.figures | figures)
+    if stage.alternate:
+        yield "generator", Loss(policy, figures)
+        yield from _likelihood(stage, generator, batch)
+    else:
+        likelihood = likelihood_loss(generator, encoding, batch, stage)
+        total = stage.beta * policy + (1 - stage.beta) * likelihood.total
+        yield "generator", Loss(total, likelihood.figures | figures)
 
 
 def _wasserstein(stage: WassersteinStage, players: Players, batch: Batch) -> Updates:
@@ -120,5 +147,5 @@ def _wasserstein(stage: WassersteinStage, players: Players, batch: Batch) -> Upd
         yield "critic", critic_loss(critic, topics, essay, soft.detach(), mix, stage.penalty)
     summed = -scores.log_probs.sum()
     total = adversarial_loss(critic, topics, essay, soft) + stage.beta * summed / len(essay)
-    figures = {"loss": summed / (essay != PAD).sum(), **scores.losses}
-    yield "generator", Loss(total + extra_loss(scores, stage), figures)
+    figures = {"loss": summed / (essay != PAD).sum()}
+    yield "generator", with_extras(Loss(total, figures), scores, stage)

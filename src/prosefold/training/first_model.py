@@ -1,29 +1,28 @@
-"""The model that a run starts from, and the data as that model will see it."""
+"""The model that a run starts from."""
 
-import random
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from prosefold.batching.article_codec import ArticleCodec
-from prosefold.batching.codec import Codec
-from prosefold.batching.topic_codec import TopicCodec
-from prosefold.batching.topic_draws import redrawn, with_topics
-from prosefold.corpus.splits import TrainingData
+from prosefold.batching.codec import Codec, WordCodec
 from prosefold.corpus.topics import topics_of
 from prosefold.errors import UserError
 from prosefold.graph.reading import open_graph
 from prosefold.models.contract import Generator
-from prosefold.models.folder import Config, build_generator
-from prosefold.recipes.schema import ArticleSettings, EssaySettings, LeadSettings, Recipe
+from prosefold.models.decoder import Decoder
+from prosefold.models.folder import Config
+from prosefold.models.kinds import build_generator, codec_class
+from prosefold.recipes.model_settings import ArticleSettings, TopicSettings
+from prosefold.recipes.schema import PolicyStage, Recipe
 from prosefold.tasks.loading import model_of
-from prosefold.tasks.model import Model
-from prosefold.text.keywords import Keywords
+from prosefold.tasks.trainable import Trainable
 from prosefold.text.vectors import read_vectors
-from prosefold.text.words import has_chinese, split_words
+from prosefold.text.words import has_chinese
+from prosefold.training.corpus import Corpus, codec_settings, file_fingerprint
+from prosefold.training.run_folder import HeadStart
 
 _FINE_TUNING_RATE = 0.25  # of the recipe's
 
@@ -34,14 +33,15 @@ Say = Callable[[str], None]
 class Knowledge:
     """What a run starts with, besides its corpus."""
 
-    model: Model | None = None  # to fine-tune
+    model: Trainable | None = None  # to fine-tune
     graph: Path | None = None
     vectors: Path | None = None
+    earlier: HeadStart | None = None
 
 
 def adapted(recipe: Recipe, given: Knowledge) -> Recipe:
     """In fine-tuning the model stays as it is, vocabulary and all, and takes smaller steps."""
-    if given.graph and not (isinstance(recipe.model, EssaySettings) and recipe.model.hops):
+    if given.graph and not (isinstance(recipe.model, TopicSettings) and recipe.model.hops):
         raise UserError(f"the recipe {recipe.name} reads no graph; leave out --graph")
     if given.model is None:
         return recipe
@@ -59,52 +59,35 @@ def adapted(recipe: Recipe, given: Knowledge) -> Recipe:
     return recipe.changed(model=theirs.model, stages=stages)
 
 
-def with_all_topics(recipe: Recipe, data: TrainingData, say: Say) -> TrainingData:
-    """Essays without topics get theirs extracted, and all get the recipe's redrawn sets."""
-    lacking = sum(not example.source for example in [*data.training, *data.validation])
-    if not isinstance(recipe.model, EssaySettings) or not (lacking or recipe.model.redraws):
-        return data
-    if lacking:
-        say(f"extracting topics for {lacking:,} essays that have none")
-    essays = dict.fromkeys(example.target for example in data.training)
-    keywords = Keywords([split_words(essay).keys for essay in essays])
-    training = with_topics(data.training, keywords)
-    training += redrawn(training, keywords, recipe.model.redraws)
-    random.Random(0).shuffle(training)
-    return replace(data, training=training, validation=with_topics(data.validation, keywords))
-
-
-def first_model(recipe: Recipe, data: TrainingData, seed: int, given: Knowledge, say: Say) -> Model:
+def first_model(recipe: Recipe, corpus: Corpus, seed: int, given: Knowledge, say: Say) -> Trainable:
     config = Config(recipe=recipe, search=recipe.search)
-    if isinstance(recipe.model, LeadSettings):
-        return model_of(config, None)
-    torch.manual_seed(seed)
-    if given.model is not None and given.model.generator is not None:
+    if given.model is not None:
         config = given.model.config.changed(recipe=recipe, search=recipe.search)
-        generator = build_generator(recipe.model, given.model.generator.codec)
+    codec = given.model.generator.codec if given.model else _codec(recipe, corpus, given.graph, say)
+    torch.manual_seed(seed)
+    generator = build_generator(recipe.model, codec)
+    if given.model is not None:
         generator.load_state_dict(given.model.generator.state_dict())
-    else:
-        generator = build_generator(recipe.model, _fit_codec(recipe.model, data, given.graph, say))
     if given.vectors:
         _start_from_vectors(generator, given.vectors, say)
     _check_stages(recipe, generator)
     model = model_of(config, generator)
-    model.fit_to(data.training)
+    model.fit_to(corpus.training)
     return model
 
 
-def _fit_codec(
-    settings: ArticleSettings | EssaySettings, data: TrainingData, graph: Path | None, say: Say
-) -> Codec:
-    if isinstance(settings, ArticleSettings):
-        return ArticleCodec.fit(settings, data.training)
-    language = "zh" if has_chinese(data.training[0].target) else "en"
-    codec = TopicCodec.fit(settings, data.training, open_graph(graph, language) if graph else None)
-    if settings.hops:
-        topics = [
-            topic for example in data.training[:20_000] for topic in topics_of(example.source)
-        ]
-        known = sum(codec.node_of(topic) is not None for topic in topics) / len(topics)
+def _codec(recipe: Recipe, corpus: Corpus, graph: Path | None, say: Say) -> Codec:
+    settings, kind = recipe.model, codec_class(recipe.model)
+
+    def fit(folder: Path) -> None:
+        language = "zh" if has_chinese(corpus.training[0].target) else "en"
+        kind.fit(settings, corpus.training, graph and open_graph(graph, language)).save(folder)
+
+    key = codec_settings(settings), graph and file_fingerprint(graph)
+    codec = kind.load(settings, corpus.cached("codec", key, fit))
+    if isinstance(settings, TopicSettings) and settings.hops:
+        topics = [topic for row in corpus.training[:2000] for topic in topics_of(row.source)]
+        known = sum(codec.node_of(topic) is not None for topic in topics) / max(len(topics), 1)
         edges = len(codec.graph.heads)
         origin = "" if graph else ", derived from the essays,"
         say(f"the graph{origin} has {edges:,} edges and knows {known:.0%} of the topics")
@@ -113,6 +96,8 @@ def _fit_codec(
 
 def _start_from_vectors(generator: Generator, path: Path, say: Say) -> None:
     """They are centred, and scaled to the spread of the embeddings that they replace."""
+    if not isinstance(generator, Decoder) or not isinstance(generator.codec, WordCodec):
+        raise UserError("a pretrained backbone has vectors of its own; leave out --vectors")
     table = generator.embedding.detach()
     found = read_vectors(path, generator.codec.vocabulary.keys, table.shape[1])
     vectors = torch.from_numpy(np.stack(list(found.values())))
@@ -129,3 +114,6 @@ def _check_stages(recipe: Recipe, generator: Generator) -> None:
             raise UserError(f"stage {name}: there is no loss {min(unknown)}; the model has {known}")
         if unknown := {part for part in stage.frozen if not any(n.startswith(part) for n in names)}:
             raise UserError(f"stage {name}: the model has no weights {min(unknown)} to freeze")
+        splices = isinstance(stage, PolicyStage) and stage.rewards.get("splices")
+        if splices and not isinstance(recipe.model, ArticleSettings):
+            raise UserError(f"stage {name}: this model has no reward for splices; leave it out")

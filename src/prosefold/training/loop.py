@@ -4,6 +4,7 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from statistics import fmean
 
 import numpy as np
@@ -11,14 +12,15 @@ import torch
 from torch import nn
 from torch.optim import Optimizer
 
+from prosefold import parallel
 from prosefold.batching.batch import Batch
 from prosefold.batching.order import TrainingSet
 from prosefold.corpus.example import Example
 from prosefold.devices import mixed_precision
-from prosefold.models.critic import Critic
+from prosefold.models.critic import build_critic
 from prosefold.models.folder import stored_weights
 from prosefold.recipes.schema import Stage
-from prosefold.tasks.model import Model
+from prosefold.tasks.trainable import Trainable
 from prosefold.training import checkpoint
 from prosefold.training.budget import Allowance, Budget, rate_factor
 from prosefold.training.cycles import Cycle, Players, cycle_for, judge_for
@@ -35,8 +37,8 @@ _GLANCE, _JUDGED = 32, 64  # validation rows for random weights, and for the cri
 class Trainer:
     def __init__(
         self,
-        model: Model,
-        training: Sequence[Example],
+        model: Trainable,
+        data: TrainingSet,
         validation: Sequence[Example],
         run: RunFolder,
         budget: Budget,
@@ -44,17 +46,16 @@ class Trainer:
         display: Display,
         started: float,
     ) -> None:
-        assert model.generator is not None
         self.model, self.generator, self.recipe = model, model.generator, model.config.recipe
         self.validation, self.run, self.budget = validation, run, budget
         self.seed, self.display, self.started = seed, display, started
-        self.data = TrainingSet(training, self.generator.codec, self.generator.device)
+        self.data = data
         self.stages = {name: stage for name, stage in self.recipe.stages.items() if stage.share}
         self.networks: dict[str, nn.Module] = {"generator": self.generator}
         critic = None
         if self.recipe.critic:
             self._reseed()
-            critic = Critic(self.recipe.critic, self.generator.size).to(self.generator.device)
+            critic = build_critic(self.recipe.critic, self.generator.size).to(self.generator.device)
             self.networks["critic"] = critic
         self.players = Players(self.generator, critic, model.config.search.max_tokens)
         self.optimizers: dict[str, Optimizer] = {}
@@ -74,6 +75,7 @@ class Trainer:
             self._run_stage(name, stored)
             stored = {}
         self.generator.load_state_dict(self.best_weights)
+        self.generator.eval()
         with self._precision():
             figures = self.model.tune(
                 self.validation, self.position.best, self._has_time_to_validate
@@ -92,14 +94,15 @@ class Trainer:
 
         recent: dict[str, list[float]] = defaultdict(list)
         saved = time.monotonic()
-        used = allowance.used(at.step, at.stage_seconds)
+        used = parallel.agreed(allowance.used(at.step, at.stage_seconds))
         while used < 1:
             began = time.monotonic()
             for figure, value in self._step(updater, cycle, used).items():
                 recent[figure].append(value)
             at.step += 1
             at.stage_seconds += time.monotonic() - began
-            used = allowance.used(at.step, at.stage_seconds)
+            due = time.monotonic() - saved > SAVE_SECONDS
+            used, due = parallel.agreed((allowance.used(at.step, at.stage_seconds), due))
             means = {figure: fmean(values) for figure, values in recent.items()}
             self.display.advance(f"{name}, step {at.step}", used, at.stage_seconds, means)
             if at.step % _LOG_STEPS == 0 or used == 1:
@@ -108,29 +111,26 @@ class Trainer:
             if int(used * allowance.checks) > at.checks:
                 at.checks = int(used * allowance.checks)
                 self._validate(name, self.validation)
-            if time.monotonic() - saved > SAVE_SECONDS:
-                self._save()
+            if due:
+                self._save(self.run.checkpoint)
                 saved = time.monotonic()
 
-        self.model.save(self.run.stage(name))
+        if parallel.leads():
+            self.model.save(self.run.stage(name))
         self.optimizers = {}
         at.stage += 1
         at.step, at.checks, at.stage_seconds, at.allowed_seconds = 0, 0, 0, None
-        self._save()
+        if self.run.keeps_stages:
+            self._save(self.run.stage_checkpoint(name))
+        self._save(self.run.checkpoint)
 
     def _step(self, updater: Updater, cycle: Cycle, used: float) -> dict[str, float]:
         at, stage = self.position, updater.stage
-        self._reseed(at.stage, at.step)
+        self._reseed(at.stage, at.step, parallel.rank())
         self.generator.train(stage.dropout)
         updater.scale_rate(rate_factor(stage, at.step, used))
-        updates = cycle(self.data.batch(at.step, stage.batch, (self.seed, at.stage)))
-        figures: dict[str, float] = {}
-        while True:
-            with self._precision():
-                update = next(updates, None)
-            if update is None:
-                return figures
-            figures |= updater.update(*update)
+        batch = self.data.batch(at.step, stage.batch, (self.seed, at.stage))
+        return updater.follow(cycle(batch), self._precision)
 
     def _allowance(self, stage: Stage) -> Allowance:
         at, stages = self.position, list(self.stages.values())
@@ -154,6 +154,7 @@ class Trainer:
                 items = [self.generator.codec.encode(example) for example in rows[:_JUDGED]]
                 judged = judge(Batch.of(items, self.generator.device))
                 figures |= {figure: value.item() for figure, value in judged.items()}
+        figures = parallel.agreed(figures)
         at.validation_seconds = time.monotonic() - began
         where = f"{name}, step {at.step}" if at.step else name
         if figures["score"] >= at.best.get("score", -math.inf):
@@ -166,29 +167,31 @@ class Trainer:
         stored: dict[str, checkpoint.Tensors] = {}
         if self.run.checkpoint.exists():
             self.position, stored = checkpoint.load_checkpoint(self.run.checkpoint)
-            for name, network in self.networks.items():
-                network.load_state_dict(stored[name])
+            for name in self.networks.keys() & stored.keys():  # a head start may bring no critic
+                self.networks[name].load_state_dict(stored[name])
             self.best_weights = stored["best"]
             self.started -= self.position.elapsed
             self.display.say(
                 f"resuming stage {self.position.stage + 1} at step {self.position.step}"
             )
-        self.run.rewind_log(self.position.log_size)
+        if parallel.leads():
+            self.run.rewind_log(self.position.log_size)
         return stored
 
-    def _save(self) -> None:
+    def _save(self, path: Path) -> None:
+        if not parallel.leads():
+            return
         self.position.elapsed = self._elapsed()
         self.position.log_size = self.run.log_path.stat().st_size
         groups = {name: network.state_dict() for name, network in self.networks.items()}
         for name, optimizer in self.optimizers.items():
             groups[f"{name}-optimizer"] = checkpoint.optimizer_tensors(optimizer)
-        checkpoint.save_checkpoint(
-            self.run.checkpoint, self.position, groups | {"best": self.best_weights}
-        )
+        checkpoint.save_checkpoint(path, self.position, groups | {"best": self.best_weights})
 
     def _log(self, event: str, stage: str, figures: dict[str, float]) -> None:
         where = {"stage": stage, "step": self.position.step, "seconds": round(self._elapsed(), 1)}
-        self.run.log({"event": event, **where, **{k: round(v, 4) for k, v in figures.items()}})
+        if parallel.leads():
+            self.run.log({"event": event, **where, **{k: round(v, 4) for k, v in figures.items()}})
 
     def _reseed(self, *place: int) -> None:
         torch.manual_seed(
@@ -200,7 +203,7 @@ class Trainer:
 
     def _has_time_to_validate(self) -> bool:
         end = self._elapsed() + 1.5 * self.position.validation_seconds  # longer texts take longer
-        return end < 60 * (self.budget.minutes or math.inf)
+        return parallel.agreed(end < 60 * (self.budget.minutes or math.inf))
 
     def _elapsed(self) -> float:
         return time.monotonic() - self.started

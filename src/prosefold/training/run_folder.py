@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +13,29 @@ from filelock import FileLock, Timeout
 
 from prosefold.errors import UserError
 from prosefold.files import write_whole
-from prosefold.models.folder import CONFIG_FILE
+from prosefold.models.folder import CONFIG_FILE, Config, save_model
+from prosefold.recipes.schema import Recipe
+from prosefold.training.checkpoint import load_checkpoint, save_checkpoint
 
 FORMAT = 1  # of run.json and the checkpoint
 RUN_FILE, _LOCK_FILE = "run.json", ".lock"
+_CHECKPOINT_FILE = "checkpoint.safetensors"
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    """Another run's first stages, which are this run's too."""
+
+    run: "RunFolder"
+    stages: tuple[str, ...]
+    with_critic: bool
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.checkpoint = path / "checkpoint.safetensors"
+    def __init__(self, path: Path, keeps_stages: bool = False) -> None:
+        """If it `keeps_stages`, another run can go on from the end of any."""
+        self.path, self.keeps_stages = path, keeps_stages
+        self.checkpoint = path / _CHECKPOINT_FILE
         self.log_path = path / "metrics.jsonl"
         self.start = path / "stages" / ".start"  # the model as it began, with its vocabulary
 
@@ -30,6 +45,25 @@ class RunFolder:
 
     def stage(self, name: str) -> Path:
         return self.path / "stages" / name
+
+    def stage_checkpoint(self, name: str) -> Path:
+        return self.stage(name) / _CHECKPOINT_FILE
+
+    def adopt(self, start: HeadStart, recipe: Recipe) -> None:
+        for name in start.stages:
+            shutil.copytree(start.run.stage(name), self.stage(name), dirs_exist_ok=True)
+            config = Config.model_validate_json((self.stage(name) / CONFIG_FILE).read_bytes())
+            save_model(self.stage(name), config.changed(recipe=recipe), None)
+        shutil.copyfile(start.run.log_path, self.log_path)
+        position, groups = load_checkpoint(self.stage_checkpoint(start.stages[-1]))
+        if not start.with_critic:
+            groups.pop("critic", None)
+        save_checkpoint(self.checkpoint, position, groups)
+
+    def tidy(self) -> None:
+        """Removes what only an unfinished run needs."""
+        self.checkpoint.unlink(missing_ok=True)
+        shutil.rmtree(self.start, ignore_errors=True)
 
     def check(self, identity: Mapping[str, Any]) -> None:
         """Refuses a folder that holds anything but the run that `identity` describes."""
@@ -42,9 +76,15 @@ class RunFolder:
             return
         try:
             stored = dict(json.loads((self.path / RUN_FILE).read_bytes()))
-        except (ValueError, TypeError) as error:
+            if is_newer := stored["format"] > FORMAT:
+                stored["recipe"] = identity["recipe"]
+            # Fields that its release did not have yet take their defaults.
+            stored["recipe"] = Recipe.model_validate(stored["recipe"]).model_dump(mode="json")
+        except (ValueError, TypeError, KeyError) as error:
             raise UserError(f"{self.path / RUN_FILE} is damaged; choose another --out") from error
-        if difference := _first_difference(stored, {"format": FORMAT, **identity}):
+        if is_newer:
+            raise UserError(f"{self.path} was started by a newer prosefold; upgrade to resume it")
+        if difference := first_difference(stored, {"format": FORMAT, **identity}):
             raise UserError(
                 f"{self.path} holds another run ({difference}); choose another --out,"
                 " or repeat that run's command to resume it"
@@ -53,12 +93,7 @@ class RunFolder:
     @contextmanager
     def claimed(self, identity: Mapping[str, Any]) -> Iterator[None]:
         self.check(identity)
-        self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / _LOCK_FILE).acquire(timeout=0)
-        except Timeout as error:
-            raise UserError(f"{self.path} is in use by a run; choose another --out") from error
-        with lock:
+        with locked(self.path):
             self.check(identity)
             for partial in self.path.rglob(".*.partial"):  # left by a kill during a save
                 partial.unlink()
@@ -78,10 +113,21 @@ class RunFolder:
         os.truncate(self.log_path, min(size, self.log_path.stat().st_size))
 
 
-def _first_difference(stored: Any, wanted: Any, name: str = "") -> str | None:
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(folder / _LOCK_FILE).acquire(timeout=0)
+    except Timeout as error:
+        raise UserError(f"{folder} is in use by a run; choose another --out") from error
+    with lock:
+        yield
+
+
+def first_difference(stored: Any, wanted: Any, name: str = "") -> str | None:
     if isinstance(stored, dict) and isinstance(wanted, dict):
         differences = (
-            _first_difference(stored.get(key), wanted.get(key), f"{name}.{key}".lstrip("."))
+            first_difference(stored.get(key), wanted.get(key), f"{name}.{key}".lstrip("."))
             for key in wanted | stored
         )
         return next(filter(None, differences), None)

@@ -1,16 +1,19 @@
 """A stage's optimizers, and the one place where weights change."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import torch
 from torch import nn
+from torch.autograd.graph import increment_version
 from torch.optim import Adagrad, Adam, AdamW, Optimizer
 
 from prosefold.errors import UserError
 from prosefold.models.contract import Generator
 from prosefold.objectives.likelihood import Loss
+from prosefold.parallel import average_gradients
 from prosefold.recipes.schema import CriticSettings, Stage
-from prosefold.training.cycles import Players
+from prosefold.training.cycles import Players, Updates
 
 _MOST_BAD_STEPS = 20  # of one network, in a row
 
@@ -28,12 +31,24 @@ class Updater:
         for group in self.optimizers["generator"].param_groups:
             group["lr"] = self.stage.learning_rate * factor
 
+    def follow(self, updates: Updates, precision: Callable[[], torch.autocast]) -> dict[str, float]:
+        """Makes each update of a cycle. Only the losses are computed under `precision`."""
+        figures: dict[str, float] = {}
+        while True:
+            with precision():
+                update = next(updates, None)
+            if update is None:
+                return figures
+            figures |= self.update(*update)
+
     def update(self, network: str, loss: Loss) -> dict[str, float]:
         """One step of a network, unless its gradient is not finite. Gives figures for the log."""
         optimizer = self.optimizers[network]
         groups = [group["params"] for group in optimizer.param_groups]
         optimizer.zero_grad()
-        loss.total.backward(inputs=[parameter for group in groups for parameter in group])
+        parameters = [parameter for group in groups for parameter in group]
+        loss.total.backward(inputs=parameters)
+        average_gradients(parameters)
         norms = [nn.utils.clip_grad_norm_(group, self.stage.clip) for group in groups]
         if not all(map(torch.isfinite, norms)):
             self._bad_steps[network] += 1
@@ -42,13 +57,14 @@ class Updater:
             return {"skipped": 1}
         self._bad_steps[network] = 0
         optimizer.step()
+        increment_version(parameters)  # a fused step does not, and `remembered` goes by it
         return {name: value.item() for name, value in loss.figures.items()}
 
 
 def _generator_optimizer(stage: Stage, generator: Generator) -> Optimizer:
     by_clipping: dict[bool, list[nn.Parameter]] = defaultdict(list)
     for name, parameter in generator.named_parameters():
-        if not name.startswith(stage.frozen):
+        if parameter.requires_grad and not name.startswith(stage.frozen):
             by_clipping[name.startswith(generator.clipped_apart)].append(parameter)
     groups = [{"params": parameters} for parameters in by_clipping.values()]
     rate, decay = stage.learning_rate, stage.weight_decay

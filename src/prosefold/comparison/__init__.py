@@ -1,0 +1,1 @@
+"""Many systems to one table and report."""

@@ -1,0 +1,73 @@
+"""The summarizer and the writer on a pretrained backbone."""
+
+from dataclasses import replace
+
+import torch
+
+from prosefold.backbones.codecs import PromptCodec, Seq2SeqCodec
+from prosefold.batching.batch import Batch
+from prosefold.corpus.example import Example
+from prosefold.recipes.schema import SearchSettings
+from prosefold.search.constraints import Limits
+from prosefold.search.loop import search
+from prosefold.search.strategies import strategy_for
+from prosefold.tasks.essay import Essay
+from prosefold.tasks.essay_decoding import most_typical, prepared
+from prosefold.tasks.summarizer import Request, Summarizer
+from prosefold.tasks.summary import Summary
+from prosefold.tasks.tracing import find_topic, tidy, traced_essay, traced_summary
+from prosefold.tasks.trainable import Trainable
+from prosefold.tasks.writer import Brief, Writer
+
+
+class AdaptedSummarizer(Summarizer, Trainable):
+    least_lengths = (0.3, 0.0, 0.5)
+    batch_size = 8
+
+    @torch.inference_mode()
+    def _summarize_batch(self, texts: list[str], request: Request) -> list[Summary]:
+        generator, codec, settings = self.generator, self.generator.codec, request.search
+        assert isinstance(codec, Seq2SeqCodec)
+        batch = Batch.of([codec.encode(Example("", text)) for text in texts], generator.device)
+        least, most = max(1, settings.min_tokens), settings.max_tokens
+        if request.words:
+            least, most = max(1, min(least, request.words // 2)), request.words
+        limits = Limits.of(len(texts), least, most)
+        limits = replace(limits, in_words=bool(request.words), block_ngrams=settings.block_ngrams)
+        strategy = strategy_for(settings, [request.seed] * len(texts))
+        summaries = []
+        for text, (best, *_) in zip(
+            texts, search(generator, generator.encode(batch), strategy, limits), strict=True
+        ):
+            opening = codec.backbone.opening(text, codec.window)
+            note = f"this model reads only the first {codec.window} tokens of an article"
+            sentences = tidy(codec.text(best.tokens), request.words, best.complete)
+            summaries.append(traced_summary(opening, sentences, [note] * (opening != text)))
+        return summaries
+
+
+class AdaptedWriter(Writer, Trainable):
+    least_lengths = (0.0,)
+    most_paths = 64
+
+    @torch.inference_mode()
+    def _write_batch(
+        self, briefs: list[Brief], settings: SearchSettings, words: int | None
+    ) -> list[Essay]:
+        generator, codec = self.generator, self.generator.codec
+        assert isinstance(codec, PromptCodec)
+        batch, encoding, limits = prepared(generator, briefs, settings, words)
+        encoding = generator.emphasized(encoding, torch.full(batch.source.shape, settings.steering))
+        found = search(
+            generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits
+        )
+        essays = []
+        for brief, row in zip(briefs, found, strict=True):
+            row = row if settings.temperature else row[:1]
+            texts = [tidy(codec.text(text.tokens), words, text.complete) for text in row]
+            used = [
+                sum(bool(find_topic(t, " ".join(text))) for t in brief.topics) for text in texts
+            ]
+            best = most_typical([text.tokens for text in row], used, generator.size)
+            essays.append(traced_essay(brief.topics, texts[best]))
+        return essays
