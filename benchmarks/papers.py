@@ -118,7 +118,7 @@ def timed(run: Callable, repeats: int, device: torch.device) -> tuple[float, flo
 
 @torch.no_grad()
 def floor(name: str, batch: int, precision: str, device: torch.device) -> float:
-    """The time of its matrix products alone, at this machine's best rate, or of reading the weights."""
+    """The time of its matrix products at this machine's best rate, or of reading its weights."""
     task, kind = name.split("-")
     for_input, for_token, weights = ARITHMETIC[task]
     with mixed_precision(device, precision):

@@ -1,81 +1,253 @@
-"""Times the bundled models through Python and the command, on one input and on many.
+"""Times prosefold beside a plain baseline and its peers, and through each interface.
 
-    python benchmarks/run.py --articles NEWS --topics STORIES [--rows 1000]
+    python benchmarks/run.py [--device D] [--json] [--only SECTION...]
 
-Run it on an otherwise idle machine. Peak memory is the command's, as Linux reports it.
+Run it on an otherwise idle Linux machine. docs/speed.md has the method and the current figures.
 """
 
 import argparse
 import json
+import lzma
 import os
-import statistics
 import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import prosefold
-from prosefold.corpus.columns import ARTICLE, ID, TOPICS
-from prosefold.corpus.splits import read_split
+import load
+import opennmt
+from measuring import HERE, measure
 
+# The batch, and the ratios to reach on a CPU and on an H100. None marks no such workload.
+PAPERS = [
+    ("summary-train", 16, 2.5, 10), ("summary-train", 128, None, 6),
+    ("summary-adversarial", 16, 2.5, 8),
+    ("summary-decode", 1, 4, 6), ("summary-decode", 32, 4, None), ("summary-decode", 128, None, 5),
+    ("essay-train", 32, 1.3, 8), ("essay-train", 128, None, 6),
+    ("essay-adversarial", 32, 2.5, 6),
+    ("essay-decode", 1, 1.5, 5), ("essay-decode", 32, 2, None), ("essay-decode", 128, None, 5),
+]  # fmt: skip
+PEER_ARTICLES = 4
 
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
-
-
-def time_command(label: str, *arguments: str | Path) -> None:
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{label} failed")
-    print(f"{label:<44}{time.perf_counter() - start:8.2f} s {usage.ru_maxrss / 1024:7.0f} MB")
-
-
-def time_commands(command: str, column: str, inputs: list[str]) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (1, len(inputs)):
-            data = Path(folder, "rows.jsonl")
-            rows = (json.dumps({column: text.split("\n")}) + "\n" for text in inputs[:count])
-            data.write_text("".join(rows))
-            label = f"prosefold {command}, {count:,} from a cold start"
-            time_command(label, "-m", "prosefold", command, "--data", data)
+Rows = Iterator[dict]
 
 
-def time_python(name: str, inputs: list[str]) -> None:
-    model = prosefold.load(name)
-    singles = [seconds_of(lambda text=text: list(model.stream([text]))) for text in inputs[:30]]
-    print(
-        f"{f'{name} in Python, one at a time':<44}{1000 * statistics.median(singles):8.1f} ms each"
+def row(work: str, ours: dict, peer: dict | None = None, target: float | None = None) -> dict:
+    found = {"work": work, "seconds": ours["seconds"], "megabytes": ours.get("megabytes")}
+    if "floor" in ours:
+        found["times_the_floor"] = ours["seconds"] / ours["floor"]
+    if peer:
+        found |= {"peer_seconds": peer["seconds"], "peer_megabytes": peer.get("megabytes")}
+        found |= {"ratio": peer["seconds"] / ours["seconds"], "target": target}
+    return found
+
+
+def job(name: str, *arguments: object) -> dict:
+    return measure(HERE / "jobs.py", name, *arguments)
+
+
+@cache
+def baseline(shared: Path, name: str, batch: int, device: str) -> dict | None:
+    plain = shared / "yardstick" / "plain.py"
+    options = "--batch", batch, "--device", device, "--repeats", 5 if batch == 1 else 1
+    return measure(plain, name, *options) if plain.exists() else None
+
+
+def papers(options: argparse.Namespace) -> Rows:
+    for name, batch, *targets in PAPERS:
+        if target := targets[options.device != "cpu"]:
+            plain = baseline(options.shared, name, batch, options.device)
+            for precision in ["float32"] if name.endswith("decode") else ["auto", "float32"]:
+                ours = measure(HERE / "papers.py", name, batch, precision, options.device)
+                yield row(f"{name}, batch {batch}, {precision}", ours, plain, target)
+
+
+def peers(options: argparse.Namespace) -> Rows:
+    news, device = options.shared / "data" / "cnn-raw", options.device
+    one, bart = (
+        job("single", "summarizer", news, PEER_ARTICLES, device),
+        job("bart", news, PEER_ARTICLES, device),
     )
-    together = seconds_of(lambda: list(model.stream(inputs))) / len(inputs)
-    print(f"{f'{name} in Python, {len(inputs):,} together':<44}{1000 * together:8.1f} ms each")
+    yield row("summarizer, one article, against bart-large-cnn", one, bart, 200)
+    if find_spec("ctranslate2"):
+        yield row(
+            "... against t5-small in CTranslate2",
+            one,
+            job("ctranslate2_t5", news, PEER_ARTICLES),
+            10,
+        )
+    many = job("together", "summarizer", news, 1000, device)
+    yield row("summarizer, each of 1,000 articles, against bart-large-cnn", many, bart, 500)
+    if options.opennmt:
+        ours = measure(HERE / "papers.py", "summary-train", 16, "auto", "cpu")
+        ours = {"seconds": ours["processor_seconds"], "megabytes": ours["megabytes"]}
+        yield row(
+            "pgc, processor time a step, against OpenNMT-py",
+            ours,
+            opennmt.step_cost(options.opennmt),
+            2.5,
+        )
+
+
+def backbones(options: argparse.Namespace) -> Rows:
+    data, device = options.shared / "data", options.device
+    for count in (1, 16):
+        both = (
+            job("sixty_tokens", tool, data / "roc-titles", count, device)
+            for tool in ("prosefold", "transformers")
+        )
+        yield row(f"writer-lm, each of {count}, against generate", *both, 1)
+    for name in ("hf:google-t5/t5-small", "hf:facebook/bart-large-cnn"):
+        yield row(
+            f"{name}, one article", job("single", name, data / "cnn-raw", PEER_ARTICLES, device)
+        )
+
+
+def preparing(options: argparse.Namespace) -> Rows:
+    data = options.shared / "data"
+    yield row(
+        "subgraphs for 27,000 topic sets",
+        job("subgraphs", data / "graphs" / "conceptnet-en.tsv.xz", data / "roc-keywords"),
+    )
+    for time in ("first", "second"):
+        yield row(f"reading and encoding cnndm, the {time} time", job("prepare", data / "cnndm"))
+    plain = baseline(options.shared, "summary-train", 16, options.device)
+    each = plain and {"seconds": plain["seconds"] / 16}
+    yield row(
+        "summarizer, first stage, each example",
+        job("first_stage", data / "cnndm", options.device),
+        each,
+        18,
+    )
+
+
+def commands(options: argparse.Namespace) -> Rows:
+    torch = best_of(3, "-c", "import torch")
+    yield row(
+        "--help, against importing torch", best_of(3, "-m", "prosefold", "--help"), torch, 1 / 0.3
+    )
+    for command, model, corpus in (
+        ("summarize", "summarizer", "cnn-raw"),
+        ("write", "writer", "roc-titles"),
+        ("write", "writer-lm", "roc-titles"),
+    ):
+        for count in options.counts[: 2 if model == "writer-lm" else None]:
+            rows = written(options, corpus, count)
+            run = (
+                "-m",
+                "prosefold",
+                command,
+                "--model",
+                model,
+                "--data",
+                rows,
+                "--device",
+                options.device,
+            )
+            cold = count == 1 and model == "summarizer"
+            ours = best_of(3 if cold else 1, *run)
+            yield row(
+                f"{command} --model {model}, {count:,} from a cold start",
+                ours,
+                cold and torch,
+                1 / 1.5,
+            )
+    news = options.shared / "data" / "cnn-raw"
+    for times in (1, 10, 100):
+        yield row(
+            f"summarizer, one article {times} times the usual length",
+            job("single", "summarizer", news, 5, options.device, times),
+        )
+
+
+def http(options: argparse.Namespace) -> Rows:
+    rows, out = written(options, "cnn-raw", 2000), options.scratch / "summaries.jsonl"
+    command = measure(
+        "-m", "prosefold", "summarize", "--data", rows, "--out", out, "--device", options.device
+    )
+    articles, expected = (
+        [json.loads(line)[name] for line in path.open()]
+        for path, name in ((rows, "article"), (out, "summary"))
+    )
+    served = load.under_load(articles, options.device)
+    yield row("HTTP, one article", {"seconds": served["alone"]})
+    yield row("HTTP, 2,000 articles from 32 clients, against the command", served, command, 0.7) | {
+        "errors": served["summaries"].count(None),
+        "differing": sum(
+            ours != theirs for ours, theirs in zip(served["summaries"], expected, strict=True)
+        ),
+        "megabytes_by_quarter": served["by_quarter"],
+    }
+
+
+def best_of(count: int, *arguments: object) -> dict:
+    runs = (measure(*arguments, stderr=subprocess.DEVNULL) for _ in range(count))
+    return min(runs, key=lambda run: run["seconds"])
+
+
+def written(options: argparse.Namespace, corpus: str, count: int) -> Path:
+    """A file of `count` test rows, which repeat if there are fewer."""
+    path = options.scratch / f"{corpus}-{count}.jsonl"
+    with lzma.open(options.shared / "data" / corpus / "test.jsonl.xz") as rows:
+        filled = (line for line in rows if json.loads(line).get("article", "topics").strip())
+        with path.open("wb") as file:
+            file.writelines(islice(cycle(filled), count))
+    return path
+
+
+def described(found: dict) -> str:
+    def shown(value: object) -> object:
+        return (
+            f"{value:.0f}"
+            if isinstance(value, float) and value > 100
+            else f"{value:.3g}"
+            if isinstance(value, float)
+            else value
+        )
+
+    facts = (
+        f"{name} {shown(value)}"
+        for name, value in found.items()
+        if name != "work" and value is not None
+    )
+    short = "  SHORT OF THE TARGET" * (found.get("ratio", 1) < (found.get("target") or 0))
+    return f"{found['work']}\n    {', '.join(facts)}{short}"
 
 
 def main() -> None:
+    sections = {s.__name__: s for s in (papers, peers, backbones, preparing, commands, http)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--articles", type=Path, required=True)
-    parser.add_argument("--topics", type=Path, required=True)
-    parser.add_argument("--rows", type=int, default=1000)
-    options = parser.parse_args()
-    articles, topics = (
-        list(
-            islice(cycle(row.source for row in read_split(path, "test", [ID, role])), options.rows)
-        )
-        for path, role in ((options.articles, ARTICLE), (options.topics, TOPICS))
+    add = parser.add_argument
+    add("--device", default="cpu")
+    add("--json", action="store_true", help="print one JSON object a line")
+    add("--only", nargs="+", choices=sections, default=list(sections))
+    add(
+        "--counts",
+        nargs="+",
+        type=int,
+        default=[1, 100, 10_000],
+        help="of inputs, for the commands",
     )
-    # The commands go first: a child's peak memory starts from its parent's.
-    time_command("import torch", "-c", "import torch")
-    time_command("prosefold --help", "-m", "prosefold", "--help")
-    time_commands("summarize", "article", articles)
-    time_commands("write", "topics", topics)
-    time_python("summarizer", articles)
-    time_python("writer", topics)
+    add(
+        "--shared",
+        type=Path,
+        default=HERE.parent.parent / "shared",
+        help="has data/ and yardstick/",
+    )
+    add("--opennmt", metavar="PYTHON", help="of an environment that has OpenNMT-py")
+    options = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        options.scratch, os.environ["PROSEFOLD_CACHE"] = Path(scratch), scratch
+        for name in options.only:
+            if name != "papers" and not (options.shared / "data").is_dir():
+                print(f"skipping {name}: there are no corpora in {options.shared}", file=sys.stderr)
+                continue
+            for found in sections[name](options):
+                print(json.dumps(found) if options.json else described(found), flush=True)
 
 
 if __name__ == "__main__":

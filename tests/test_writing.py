@@ -28,7 +28,7 @@ def test_the_bundled_model_is_small_and_has_a_card():
 
 
 def test_one_seed_gives_one_text_and_five_give_five(writer, run):
-    texts = [run("write", *TOPICS, "--seed", seed).out for seed in range(5)]
+    texts = [run("write", *TOPICS, "--model", "writer", "--seed", seed).out for seed in range(5)]
     assert len(set(texts)) == 5
     assert (
         texts[3]
@@ -85,7 +85,17 @@ def test_words_carry_their_origin(writer):
 
 def test_every_row_gets_its_essays_with_its_id(run, tmp_path):
     (tmp_path / "rows.csv").write_text('ID;Topics\n007;"dog; beach"\nb;\n')
-    run("write", "--data", tmp_path / "rows.csv", "--out", tmp_path / "o.jsonl", "--samples", 2)
+    run(
+        "write",
+        "--model",
+        "writer",
+        "--data",
+        tmp_path / "rows.csv",
+        "--out",
+        tmp_path / "o.jsonl",
+        "--samples",
+        2,
+    )
     rows = [json.loads(line) for line in (tmp_path / "o.jsonl").read_text().splitlines()]
     assert [row["id"] for row in rows] == ["007", "007", "b", "b"]
     assert (

@@ -66,7 +66,7 @@ def examples_for(recipe, count, seed=0):
 
 
 def write_corpus(path, examples, header=("id", "article", "highlights")):
-    rows = [example[:3] for example in examples]
+    rows = [example[: len(header)] for example in examples]
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("w", encoding="utf-8", newline="") as file:
         if path.suffix == ".csv":
@@ -105,6 +105,7 @@ def backbone(task):
             config = transformers.T5Config(**shared, **sizes, decoder_start_token_id=0)
             network = transformers.T5ForConditionalGeneration(config)
             torch.nn.init.normal_(network.lm_head.weight, std=3)
+            network.lm_head.weight.data[0] /= 3  # or else it would only repeat its start mark
         else:
             sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1}
             config = transformers.LlamaConfig(**shared, **sizes, num_attention_heads=4)

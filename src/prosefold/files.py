@@ -5,8 +5,9 @@ import gzip
 import io
 import lzma
 import os
+import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice
@@ -23,7 +24,8 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
-_BLOCK, _SAMPLED_BLOCKS = 1 << 18, 16
+_BLOCK, _SAMPLED_BLOCKS = 1 << 18, 8
+_LONG_ASCII = re.compile(rb"(?<![\0-\x7f])[\0-\x7f]{512,}")
 
 
 @contextmanager
@@ -116,14 +118,20 @@ class TextFile:
             yield text
 
 
+def sound(text: str) -> str:
+    """JSON and command lines allow half an emoji, which no encoding or tokenizer takes."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def _blocks(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.read, _BLOCK), b"")
 
 
 def _encoding(blocks: Iterator[bytes], name: object) -> str:
-    """The sample is the first block, and the next ones that hold more than ASCII."""
-    telling: Iterable[bytes] = (block for block in blocks if not block.isascii())
+    """ASCII tells nothing, so the sample leaves out long runs of it, in even numbers of bytes."""
+    telling = (block for block in blocks if not block.isascii())
     sample = b"".join(chain([next(blocks, b"")], islice(telling, _SAMPLED_BLOCKS)))
+    sample = _LONG_ASCII.sub(lambda run: run[0][: 128 + len(run[0]) % 2] + run[0][-128:], sample)
     encoding = chardet.detect(
         sample,
         max_bytes=max(len(sample), 1),

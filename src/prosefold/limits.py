@@ -9,6 +9,7 @@ MOST_WHOLE_BYTES = 256 << 20  # of a file that must be read whole, once it is de
 MOST_EXPANSION = 200  # text compresses about fivefold, so a file that grows more is no corpus
 MOST_TOPICS, MOST_TOPIC_CHARACTERS = 50, 200
 MOST_SAMPLES, MOST_WORDS, MOST_BEAM = 1000, 1000, 64
+MOST_BODY_BYTES, MOST_WAITING = 2_000_000, 128  # of the server's requests
 
 
 def check_options(

@@ -88,7 +88,7 @@ def open_backbone(name: str, instead: str) -> Backbone:
     transformers.logging.set_verbosity_error()
     folder = Path(name).expanduser()
     if not folder.is_dir():
-        if name.startswith((".", "/", "~")) or (name.count("/") and folder.parent.is_dir()):
+        if name.startswith((".", "/", "~")) or name.count("/") > 1:
             raise UserError(f"there is no folder {name}; check the backbone's path")
         folder = _downloaded(name, instead)
     with _reading(name):

@@ -27,6 +27,7 @@ def build_parser() -> ArgumentParser:
     _train(_command(top, commands.train, "train a model; the same command resumes a stopped run"))
     _evaluate(_command(top, commands.evaluate, "score a model, or any tool's outputs"))
     _compare(_command(top, commands.compare, "train and score several systems, for one table"))
+    _serve(_command(top, commands.serve, "start the web page and the HTTP API, on this machine"))
     graph = top.add_parser("graph", help="build or show a knowledge graph")
     of_graph = graph.add_subparsers(required=True, metavar="COMMAND")
     _build(_command(of_graph, graph_commands.build, "store a graph so that it opens at once"))
@@ -46,12 +47,23 @@ def _command(group: Any, run: Callable[..., None], about: str) -> ArgumentParser
 def _write(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("topics", nargs="*", metavar="TOPIC", help="a word, or a phrase in quotes")
-    add("--model", default="writer", help="a name or a folder (default: %(default)s)")
+    add("--model", default="writer-lm", help="a name or a folder (default: %(default)s)")
     add("--samples", type=int, default=1, metavar="N", help="essays for each set of topics")
     add("--sentiment", metavar="LABEL", help="for sctkg: a label, or one a sentence with commas")
     _batch_options(parser)
     _search_options(parser)
     _shared_options(parser, "id", "source")
+
+
+def _serve(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--model", dest="models", action="append", default=[], metavar="MODEL",
+        help="a name or a folder; may be repeated (default: the bundled ones)",
+    )  # fmt: skip
+    add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
+    add("--rate", type=Path, metavar="FOLDER", help="a comparison, whose outputs people can rate")
+    _shared_options(parser)
 
 
 def _build(parser: ArgumentParser) -> None:

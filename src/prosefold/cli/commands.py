@@ -3,6 +3,7 @@
 import json
 import sys
 from array import array
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,13 @@ def compare(
 def evaluate(as_json: bool, **options: Any) -> None:
     evaluation = api.evaluate(**options)
     print(json.dumps(evaluation.to_dict()) if as_json else evaluation)
+
+
+def serve(**options: Any) -> None:
+    from prosefold.web import server
+
+    with suppress(KeyboardInterrupt):  # the usual way to stop a server
+        server.serve(**options)
 
 
 def recipes(name: str | None) -> None:

@@ -45,7 +45,7 @@ class Sample(Settings):
     source: str
     reference: str
     outputs: dict[str, str]  # by row
-    nearest: dict[str, list[str]]  # by row: the training essays most like its output
+    nearest: list[str]  # the training essays with the nearest topics
 
 
 class Curve(Settings):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -39,7 +38,7 @@ class SummaryScoring:
         words = [sum(map(is_word, split_words(text).keys)) for text in texts]
         return Scored(scores, {"words": float(np.mean(words))})
 
-    def nearest(self, text: str) -> list[str]:
+    def nearest(self, example: Example) -> list[str]:
         return []
 
 
@@ -50,24 +49,19 @@ class EssayScoring:
         self.examples, self.training = examples, training
         self.scorer = EssayScorer(examples, training)
         self.signature = self.scorer.signature
+        self._nearest = Nearest(list(map(topic_set, training)))
 
     def trivial(self) -> list[str]:
-        """For each input, the training essay with the nearest topics."""
-        by_topics = Nearest(map(topic_set, self.training))
-        return [self.training[by_topics(topic_set(row), 1)[0]].target for row in self.examples]
+        return [self.nearest(example, 1)[0] for example in self.examples]
 
     def __call__(self, texts: Sequence[str]) -> Scored:
         outputs = list(map(self.scorer.split, texts))
         by_example = {"bleu": self.scorer.bleus(outputs), "novelty": self.scorer.novelties(outputs)}
         return Scored({n: np.array(v) for n, v in by_example.items()}, self.scorer.pooled(outputs))
 
-    def nearest(self, text: str) -> list[str]:
-        """The ten training essays that share most of its words."""
-        return [self.training[n].target for n in self._by_words(self.scorer.split(text), 10)]
-
-    @cached_property
-    def _by_words(self) -> Nearest:
-        return Nearest(self.scorer.split(example.target) for example in self.training)
+    def nearest(self, example: Example, count: int = 10) -> list[str]:
+        """The training essays whose topics are nearest to its own."""
+        return [self.training[n].target for n in self._nearest(topic_set(example), count)]
 
 
 Scoring = SummaryScoring | EssayScoring

@@ -47,7 +47,7 @@ def tabulated(
     samples = []
     for number in random.Random(1).sample(range(len(examples)), min(_SAMPLES, len(examples))):
         outputs = {name: own[0].texts[number] for name, own in by_name.items()}
-        nearest = {name: scoring.nearest(text) for name, text in outputs.items()}
+        nearest = scoring.nearest(examples[number])
         name, source, reference = examples[number][:3]
         samples.append(
             Sample(id=name, source=source, reference=reference, outputs=outputs, nearest=nearest)

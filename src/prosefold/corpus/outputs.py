@@ -29,13 +29,13 @@ def write_rows(path: Path, rows: Iterable[Row]) -> None:
     if suffix not in (".jsonl", ".ndjson", *_SEPARATORS) or path.is_dir():
         raise UserError(f"cannot write {path}; give --out a name that ends in .jsonl, .csv or .tsv")
     lines = (
-        _table_lines(rows, _SEPARATORS[suffix]) if suffix in _SEPARATORS else map(json_line, rows)
+        table_lines(rows, _SEPARATORS[suffix]) if suffix in _SEPARATORS else map(json_line, rows)
     )
     with replacing(path) as file:
         file.writelines(line.encode(errors="backslashreplace") for line in lines)
 
 
-def _table_lines(rows: Iterable[Row], separator: str) -> Iterator[str]:
+def table_lines(rows: Iterable[Row], separator: str) -> Iterator[str]:
     yield "\ufeff"  # without it, Excel reads UTF-8 as another encoding
     for number, row in enumerate(rows):
         buffer = io.StringIO()

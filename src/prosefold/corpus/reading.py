@@ -10,7 +10,7 @@ from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import Table, cell_of, is_blank
 from prosefold.corpus.topics import SEPARATORS, checked_topics, parse_topics, topics_of
 from prosefold.errors import UserError
-from prosefold.files import DECOMPRESSORS
+from prosefold.files import DECOMPRESSORS, sound
 from prosefold.limits import MOST_CHARACTERS
 
 READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
@@ -99,6 +99,4 @@ def _text(cell: object) -> str:
     text = str(cell).rstrip()  # spans count from the cell's first character, even a space
     if len(text) > MOST_CHARACTERS:
         raise UserError(f"a text is over {MOST_CHARACTERS:,} characters; split it up")
-    return (
-        text if text.isascii() else text.encode(errors="replace").decode()
-    )  # JSON allows half an emoji
+    return sound(text)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import regex
 
 from prosefold.errors import UserError
+from prosefold.files import sound
 from prosefold.limits import MOST_TOPIC_CHARACTERS, MOST_TOPICS
 
 SEPARATORS = regex.compile(r"(?<!\d),|,(?!\d{3})|[;，；、|\n\t]")
@@ -22,7 +23,7 @@ def parse_topics(text: str, spaces_separate: bool = True) -> list[str]:
 def tidy_topics(topics: Iterable[str]) -> list[str]:
     """Without blanks, repeats or stray spaces."""
     by_key: dict[str, str] = {}
-    for topic in topics:
+    for topic in map(sound, topics):
         by_key.setdefault(" ".join(topic.lower().split()), " ".join(topic.split()))
     return [topic for topic in by_key.values() if topic]
 

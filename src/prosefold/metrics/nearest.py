@@ -1,26 +1,30 @@
-"""Finding the sets that are most like another, by Jaccard similarity."""
+"""Finding the sets of topics that are most like another, by the cosine of their tf-idf."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
 
 import numpy as np
 
 
 class Nearest:
-    def __init__(self, sets: Iterable[Iterable[str]]) -> None:
-        holders: dict[str, list[int]] = defaultdict(list)
-        sizes = []
-        for number, members in enumerate(map(set, sets)):
-            sizes.append(len(members))
-            for member in members:
-                holders[member].append(number)
-        self.sizes = np.array(sizes)
-        self.holders = {member: np.array(numbers) for member, numbers in holders.items()}
+    def __init__(self, sets: Sequence[Set[str]]) -> None:
+        self.holders: dict[str, list[int]] = defaultdict(list)
+        for number, members in enumerate(sets):
+            for member in sorted(members):
+                self.holders[member].append(number)
+        self.squares = {
+            m: math.log(1 + len(sets) / len(own)) ** 2 for m, own in self.holders.items()
+        }
+        self.norms = np.sqrt(self._sums(self.holders, len(sets))).clip(min=1e-9)
 
-    def __call__(self, members: Iterable[str], count: int) -> list[int]:
+    def __call__(self, members: Set[str], count: int) -> list[int]:
         """The numbers of the `count` nearest; ties go to the earlier."""
-        own, shared = set(members), np.zeros(len(self.sizes))
-        for member in own & self.holders.keys():
-            shared[self.holders[member]] += 1
-        likeness = shared / (self.sizes + len(own) - shared).clip(min=1)
+        likeness = self._sums(sorted(members & self.holders.keys()), len(self.norms)) / self.norms
         return (-likeness).argsort(kind="stable")[:count].tolist()
+
+    def _sums(self, members: Iterable[str], size: int) -> np.ndarray:
+        sums = np.zeros(size)
+        for member in members:
+            sums[self.holders[member]] += self.squares[member]
+        return sums

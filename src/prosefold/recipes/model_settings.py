@@ -1,8 +1,9 @@
 """What a recipe's `[model]` table can say, for each kind of model."""
 
+from pathlib import Path
 from typing import ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from prosefold.recipes.settings import Count, Fraction, Rate, Settings, Whole
 
@@ -116,6 +117,13 @@ class BackboneSettings(Settings):
 
     backbone: str = Field(min_length=1)  # a hub name or a folder
     rank: Count = 8
+
+    @field_validator("backbone")
+    @classmethod
+    def _from_anywhere(cls, name: str) -> str:
+        """A folder is kept by its whole path, so that the model opens from any directory."""
+        folder = Path(name.removeprefix("hf:")).expanduser()
+        return str(folder.resolve()) if folder.is_dir() else name.removeprefix("hf:")
 
 
 class SummarizerLmSettings(BackboneSettings):

@@ -17,12 +17,23 @@ class Word:
 
 
 @dataclass(frozen=True)
+class Node:
+    """A topic, or a word near the topics in the graph."""
+
+    name: str
+    hop: int  # 0 for a topic
+    attention: float  # the most that it had for any one word, from 0 to 1
+    links: tuple[tuple[str, str], ...]  # (a node of the hop before, the relation)
+
+
+@dataclass(frozen=True)
 class Essay:
     text: str
     topics: tuple[str, ...] = ()
     words: tuple[Word, ...] = ()
     graph: tuple[Edge, ...] = ()  # the edges that the model read
     notes: tuple[str, ...] = ()  # what the reader should know about this result
+    nodes: tuple[Node, ...] = ()
 
     def __str__(self) -> str:
         return self.text
@@ -33,5 +44,6 @@ class Essay:
             "topics": list(self.topics),
             "words": [vars(word) for word in self.words],
             "graph": [list(edge[:3]) for edge in self.graph],
+            "nodes": [vars(node) for node in self.nodes],
             "notes": list(self.notes),
         }

@@ -9,18 +9,17 @@ from itertools import pairwise
 import numpy as np
 
 from prosefold.batching.batch import Batch, Item, pad
-from prosefold.batching.topic_codec import TopicCodec, topic_key
+from prosefold.batching.topic_codec import TopicCodec
 from prosefold.metrics.essay_figures import brevity
 from prosefold.models.contract import Encoding, Generator
 from prosefold.recipes.schema import SearchSettings
 from prosefold.search.constraints import Limits
 from prosefold.search.loop import Hypothesis, search
 from prosefold.search.strategies import strategy_for
-from prosefold.tasks.essay import Essay, Word
+from prosefold.tasks.essay import Essay
+from prosefold.tasks.essay_origins import essay_of
 from prosefold.tasks.writer import Brief
-from prosefold.text.paragraph import write_paragraph
 from prosefold.text.sentences import whole_sentences
-from prosefold.text.words import is_word
 
 _RARITY = 0.05  # its weight in choosing among samples
 _TOKENS_A_TOPIC = 16  # the room that an essay on many topics gets
@@ -42,9 +41,9 @@ def decode_essays(
         used = [len(set(item.source.tolist()).intersection(text)) for text in texts]
         chosen.append(texts[most_typical(texts, used, generator.size)])
     attention = generator.score(encoding, pad(chosen).to(generator.device)[:, None]).attention
-    focus = {name: weights[:, 0].argmax(2).tolist() for name, weights in attention.items()}
+    read = {name: weights[:, 0].float().numpy(force=True) for name, weights in attention.items()}
     return [
-        _essay(codec, brief, item, chosen[row], {name: at[row] for name, at in focus.items()})
+        essay_of(codec, brief, item, chosen[row], {name: at[row] for name, at in read.items()})
         for row, (brief, item) in enumerate(zip(briefs, batch.items, strict=True))
     ]
 
@@ -94,27 +93,3 @@ def most_typical(texts: list[list[int]], used: Sequence[int], vocabulary: int) -
         return used[index], typical + _RARITY * rarity
 
     return max(range(len(texts)), key=merit)
-
-
-def _essay(
-    codec: TopicCodec, brief: Brief, item: Item, ids: list[int], focus: dict[str, list[int]]
-) -> Essay:
-    keys, topics = codec.words(item, ids), brief.topics
-    typed = {topic_key(topic): topic for topic in topics}
-    subgraph = codec.subgraph(topics)
-    nodes = [*topics, *map(codec.graph.name, subgraph.nodes[len(topics) :].tolist())]
-    text, words = "", []
-    for piece in write_paragraph(keys, typed, codec.vocabulary):
-        text += f"{piece.gap}{piece.text}"
-        if piece.number is not None and is_word(piece.text):
-            node = nodes[focus["nodes"][piece.number]] if "nodes" in focus else None
-            span = len(text) - len(piece.text), len(text)
-            words.append(Word(piece.text, span, topics[focus["topics"][piece.number]], node))
-    missing = [topic for key, topic in typed.items() if key not in keys and topic not in text]
-    notes = []
-    if codec.settings.copies and missing:
-        notes.append("some topics found no room; allow more words")
-    elif any(topic_key(topic) not in codec.vocabulary.ids for topic in missing):
-        notes.append("this model cannot write a topic that it never saw; the recipe writer can")
-    edges = tuple(codec.graph.edges(subgraph.edges))
-    return Essay(text, tuple(topics), tuple(words), edges, tuple(notes))

@@ -10,6 +10,7 @@ import numpy as np
 
 from prosefold.corpus.example import Example
 from prosefold.errors import UserError
+from prosefold.files import sound
 from prosefold.limits import MOST_CHARACTERS, check_options
 from prosefold.metrics.copying import ngrams
 from prosefold.metrics.rouge import Rouge
@@ -105,4 +106,4 @@ def check_article(text: object) -> str:
         raise UserError(f"an article must be a string, not {type(text).__name__}")
     if len(text) > MOST_CHARACTERS:
         raise UserError(f"an article is over {MOST_CHARACTERS:,} characters; split it up")
-    return text
+    return sound(text)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from operator import itemgetter
 
-from prosefold.tasks.summary import Phrase, Summary
+from prosefold.tasks.summary import Phrase, Summary, with_splices
 from prosefold.text.fragments import Fragment, FragmentFinder
 from prosefold.text.prose import Piece, join_sentence, text_of
 from prosefold.text.sentences import STOPS, split_at_stops
@@ -53,7 +53,7 @@ def _assemble(article: Words, sentences: list[list[Piece]], notes: Sequence[str]
             phrases.append(Phrase(text, (start, start + len(text)), source))
             start += len(text)
         start += 1
-    return Summary("\n".join(lines), tuple(phrases), tuple(notes))
+    return with_splices(Summary("\n".join(lines), tuple(phrases), tuple(notes)), article)
 
 
 def _is_copied(

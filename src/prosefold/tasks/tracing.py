@@ -6,7 +6,7 @@ from itertools import groupby
 import regex
 
 from prosefold.tasks.essay import Essay, Word
-from prosefold.tasks.summary import Phrase, Summary
+from prosefold.tasks.summary import Phrase, Summary, with_splices
 from prosefold.text.fragments import FragmentFinder
 from prosefold.text.sentences import STOPS, sentence_lines
 from prosefold.text.words import has_chinese, is_word, split_words
@@ -46,7 +46,7 @@ def traced_summary(article: str, sentences: Sequence[str], notes: Sequence[str])
                 place = source.span(copied.source, copied.source + copied.length)
             phrases.append(Phrase(sentence[first:last], (start + first, start + last), place))
         start += len(sentence) + 1
-    return Summary("\n".join(sentences), tuple(phrases), tuple(notes))
+    return with_splices(Summary("\n".join(sentences), tuple(phrases), tuple(notes)), source)
 
 
 def traced_essay(topics: Sequence[str], sentences: Sequence[str]) -> Essay:

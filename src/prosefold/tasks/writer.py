@@ -141,7 +141,7 @@ def briefs_for(examples: Iterable[Example], seed: int) -> Iterator[Brief]:
     seen: Counter[int] = Counter()
     for example in examples:
         topics = checked_topics(topics_of(example.source))
-        name = zlib.crc32("\n".join(topics).lower().encode(errors="replace"))
+        name = zlib.crc32("\n".join(topics).lower().encode())
         own = np.random.SeedSequence([seed % 2**64, name, seen[name]]).generate_state(1)
         seen[name] += 1
         yield Brief(topics, example, int(own[0]))

@@ -1,0 +1,241 @@
+"""Pretrained backbones: tiny ones made here, and the bundled adapter where there is a network."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from torch.testing import assert_close
+from toys import (
+    ARTICLE,
+    ON_BACKBONES,
+    backbone,
+    batch_of,
+    corpus_for,
+    examples_for,
+    news,
+    stories,
+    train_tiny,
+    untrained,
+    write_corpus,
+)
+
+import prosefold
+from prosefold import UserError
+from prosefold.backbones.topic_progress import Phrases, Progress
+from prosefold.models.folder import Config
+from prosefold.recipes import load_recipe
+from prosefold.tasks.loading import model_of
+from prosefold.tasks.tracing import find_topic, tidy, traced_summary
+
+spellings = st.lists(st.lists(st.integers(4, 6), min_size=1, max_size=3), min_size=1, max_size=2)
+
+
+@given(
+    st.lists(spellings, min_size=1, max_size=3), st.lists(st.integers(4, 7), min_size=1, max_size=8)
+)
+def test_progress_equals_a_plain_search_for_each_topic(topics, text):
+    rows = [
+        [token, number, n == 0, n == len(ids) - 1, 1]
+        for number, forms in enumerate(topics, 1)
+        for ids in forms
+        for n, token in enumerate(ids)
+    ]
+    phrases = Phrases.of(torch.tensor([rows]))
+    start = Progress(~phrases.used, phrases.used, torch.zeros(1, 1).long())
+    _, each = phrases.follow(start, torch.tensor([[text]]))
+    starts, first, goes_on = (way[0, 0] for way in phrases.ways_on(each))
+    for step in range(len(text)):
+        so_far = bytes(text[: step + 1])
+        left = [forms for forms in topics if not any(bytes(ids) in so_far for ids in forms)]
+        partly = {
+            i[n] for f in left for i in f for n in range(1, len(i)) if so_far.endswith(bytes(i[:n]))
+        }
+        found = [set(phrases.ids[0, 0, way[step]].tolist()) for way in (starts, first, goes_on)]
+        assert found == [
+            {i[0] for f in left for i in f},
+            {i[0] for f in left[:1] for i in f},
+            partly,
+        ]
+        assert phrases.left(each)[0, 0, step] == len(left)
+
+
+def test_steering_brings_in_topics_that_the_model_would_leave_out():
+    generator = untrained("writer-lm", stories(20))
+    recipe, topics = load_recipe("writer-lm"), ["Zxq", "old lantern"]
+
+    def used(steering):
+        search = recipe.search.changed(steering=steering, block_ngrams=0)
+        essays = model_of(Config(recipe=recipe, search=search), generator).write(topics, samples=4)
+        return sum(topic.lower() in essay.text.lower() for essay in essays for topic in topics)
+
+    generator.bonuses.bias.data[:3] = -5
+    assert (used(0), used(10)) == (0, 8)
+
+
+@pytest.mark.parametrize("recipe", ON_BACKBONES)
+def test_a_step_reads_one_token_and_merging_changes_nothing(recipe):
+    examples = examples_for(recipe, 20)
+    generator = untrained(recipe, examples)
+    batch, stored = batch_of(generator, examples[:2]), list(generator.state_dict())
+    encoding, read = generator.encode(batch), []
+    state = generator.start(encoding, 1)
+    layer = next(
+        m for n, m in generator.named_modules() if n.endswith(("mlp", "layer.2.DenseReluDense"))
+    )
+    with layer.register_forward_pre_hook(lambda _, inputs: read.append(inputs[0].shape[1])):
+        for tokens in batch.target[:, :3].split(1, 1):
+            state = generator.step(encoding, state, tokens)[0]
+    assert read == [1, 1, 1]
+
+    def scores():
+        return generator.score(
+            generator.encode(batch, seeds=[0, 1]), batch.target[:, None]
+        ).log_probs
+
+    before = scores()
+    generator.finish_training()
+    assert_close(scores(), before, atol=1e-4, rtol=1e-4)
+    assert set(generator.state_dict()) == set(stored)
+    assert all(".lora_" in name for name in stored if name.startswith("network."))
+
+
+@pytest.mark.parametrize("family", ["GPT2", "Bart"])
+def test_other_families_train_and_reload(family, tmp_path):
+    folder = shutil.copytree(backbone("essay"), tmp_path / "backbone")
+    size = json.loads((folder / "config.json").read_text())["vocab_size"]
+    if family == "GPT2":
+        recipe, config = (
+            "writer-lm",
+            transformers.GPT2Config(vocab_size=size, n_embd=8, n_layer=1, n_head=2),
+        )
+        transformers.GPT2LMHeadModel(config).save_pretrained(folder)
+    else:
+        sides = {
+            f"{side}_{name}": n
+            for side in ("encoder", "decoder")
+            for name, n in {"layers": 1, "attention_heads": 2, "ffn_dim": 8}.items()
+        }
+        recipe, config = (
+            "summarizer-lm",
+            transformers.BartConfig(vocab_size=size, d_model=8, **sides),
+        )
+        transformers.BartForConditionalGeneration(config).save_pretrained(folder)
+    examples = examples_for(recipe, 12)
+    data = corpus_for(recipe, tmp_path / "rows.jsonl", examples)
+    settings = {"model.backbone": os.path.relpath(folder)}
+    trained = train_tiny(recipe, data, tmp_path / "run", settings, steps=6)
+    assert trained.config.recipe.model.backbone == str(folder)
+    texts = [
+        str(next(m.stream([examples[0].source])))
+        for m in (trained, prosefold.load(tmp_path / "run"))
+    ]
+    assert texts[0] == texts[1] != ""
+
+
+def test_a_lower_cased_corpus_is_learned_as_prose():
+    rows = [
+        row._replace(target="tom had n't seen it . the lynx was tom 's .") for row in stories(9)
+    ]
+    generator = untrained("writer-lm", rows)
+    assert (
+        generator.codec.text(generator.codec.encode(rows[0]).target)
+        == "Tom hadn't seen it. The lynx was Tom's."
+    )
+
+
+def test_a_topic_that_spells_a_special_token_stays_text():
+    codec = untrained("writer-lm", stories(9)).codec
+    assert (
+        codec.text(codec.encode(stories(1)[0]._replace(source="<end>")).source) == "Topics: <end>"
+    )
+
+
+def test_a_hub_model_runs_as_transformers_runs_it(run, tmp_path):
+    folder = backbone("summary")
+    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(folder)
+    tokenizer, rows = transformers.AutoTokenizer.from_pretrained(folder), news(5)
+    ours = prosefold.load(f"hf:{folder}").summarize([row.source for row in rows], beam=2)
+    for row, summary in zip(rows, ours, strict=True):
+        ids = network.generate(
+            torch.tensor([tokenizer.encode(row.source)]), num_beams=2, max_new_tokens=160
+        )
+        plain = tokenizer.decode(ids[0], skip_special_tokens=True)
+        assert summary.text.split() == " ".join(tidy(plain, None, 0 in ids[0, 1:])).split() != []
+    data, causal = write_corpus(tmp_path / "news.csv", rows), f"hf:{backbone('essay')}"
+    assert "rouge1" in run("evaluate", "--data", data, "--model", causal, "--words", 5).out
+    assert run("write", "lynx", "--model", causal, "--words", 5).out.strip()
+
+
+def test_a_repositorys_own_code_never_runs(tmp_path):
+    folder = shutil.copytree(backbone("essay"), tmp_path / "backbone")
+    (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    own = {
+        "model_type": "own",
+        "auto_map": {"AutoConfig": "own.A", "AutoModelForCausalLM": "own.B"},
+    }
+    (folder / "config.json").write_text(json.dumps(own))
+    with pytest.raises(UserError, match="no code of its own"):
+        prosefold.load(f"hf:{folder}")
+    assert not (tmp_path / "ran").exists()
+    with pytest.raises(UserError, match="no folder"):
+        prosefold.load(f"hf:{tmp_path}/mistyped")
+
+
+def test_without_a_network_the_error_names_the_offline_writer(tmp_path):
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
+    command = [sys.executable, "-m", "prosefold", "write", "dog"]
+    done = subprocess.run(command, env=offline, capture_output=True, text=True)
+    assert (
+        done.returncode == 1 and done.stderr.count("\n") == 1 and "--model writer," in done.stderr
+    )
+
+
+def test_the_offline_models_import_no_backbone_library():
+    program = "import sys, prosefold as p; p.load('writer').write('a'); p.load().summarize('A.')"
+    found = subprocess.check_output(
+        [sys.executable, "-c", f"{program}; print(*sys.modules)"], text=True
+    )
+    assert "torch" in found.split() and {"transformers", "peft", "fastapi"}.isdisjoint(
+        found.split()
+    )
+
+
+def test_finished_prose_is_cut_at_sentences_and_traced_to_its_source():
+    assert tidy("one two . three four . five", None, False) == ["one two.", "three four."]
+    assert tidy("One two. Three four.", 3, True) == ["One two."]
+    article = "Ann sold her old boat. Bo painted his new drum."
+    summary = traced_summary(article, ["Yes, Ann sold his new drum."], ())
+    assert [
+        (p.text, p.source and article[slice(*p.source)], p.splice) for p in summary.phrases
+    ] == [
+        ("Yes,", None, False),
+        ("Ann sold", "Ann sold", False),
+        ("his new drum.", "his new drum.", True),
+    ]
+    assert not any(
+        p.splice for p in traced_summary(ARTICLE, [ARTICLE[:200].replace("\n", " ")], ()).phrases
+    )
+
+
+@pytest.mark.download
+def test_the_bundled_adapter_is_small_and_uses_its_topics():
+    folder = Path(prosefold.__file__).parent / "bundled" / "writer-lm"
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 8e6
+    try:
+        model = prosefold.load("writer-lm", device="cpu")
+    except UserError as error:
+        if "cannot be downloaded" not in str(error):
+            raise
+        pytest.skip("the backbone cannot be downloaded")
+    topics = ["ice cream", "Ngozi", "lighthouse"]
+    essay = model.write(topics)
+    assert all(find_topic(topic, essay.text) for topic in topics)
+    assert essay.text[0].isupper() and essay.text[-1] in ".!" and " ." not in essay.text

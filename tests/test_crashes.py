@@ -1,0 +1,103 @@
+"""Real processes, stopped by real signals and a real limit on file size."""
+
+import multiprocessing
+import os
+import random
+import resource
+import signal
+import time
+
+import pytest
+from toys import corpus_for, examples_for, log_of, news, same_weights, train_tiny, write_corpus
+
+import prosefold
+from prosefold import UserError
+from prosefold.cli import main
+from prosefold.recipes import load_recipe
+from prosefold.training import loop
+
+# A fork starts at once, where a new interpreter would spend seconds on imports.
+FORK = multiprocessing.get_context("fork")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
+
+
+def train_until_killed(recipe, data, out, options, reached, step):
+    """Saves at every step, so that many kills land inside a save."""
+    take_step, loop.SAVE_SECONDS = loop.Trainer._step, 0
+
+    def announce(trainer, *arguments):
+        if (trainer.position.stage, trainer.position.step) >= step:
+            reached.set()
+        return take_step(trainer, *arguments)
+
+    loop.Trainer._step = announce
+    if step == (0, -1):
+        reached.set()
+    try:
+        train_tiny(recipe, data, out, **options)
+    except KeyboardInterrupt:
+        os._exit(130)
+    reached.set()
+
+
+@pytest.mark.parametrize("recipe", ["gan", "tegke", "writer"])
+def test_after_20_kills_a_run_ends_as_an_unbroken_one(recipe, tmp_path):
+    data, chance = (
+        corpus_for(recipe, tmp_path / "rows.jsonl", examples_for(recipe, 30)),
+        random.Random(0),
+    )
+    stages = list(load_recipe(recipe).stages)
+    steps = 80 // len(stages)
+    options = {"settings": {f"stages.{name}.share": 1 for name in stages}, "steps": 80}
+    train_tiny(recipe, data, tmp_path / "unbroken", **options)
+    places = [(0, -1), (0, 0), *(divmod(n, steps) for n in range(4, 76, 4))]
+    for number, place in enumerate(places):
+        reached = FORK.Event()
+        arguments = recipe, data, tmp_path / "killed", options, reached, place
+        process = FORK.Process(target=train_until_killed, args=arguments)
+        process.start()
+        assert reached.wait(60)
+        time.sleep(chance.uniform(0, 0.03))
+        os.kill(process.pid, signal.SIGINT if number % 5 == 4 else signal.SIGKILL)
+        process.join()
+        assert process.exitcode != 0
+    train_tiny(recipe, data, tmp_path / "killed", **options)
+    runs = tmp_path / "unbroken", tmp_path / "killed"
+    for part in [".", *(f"stages/{name}" for name in stages)]:
+        assert same_weights(*(prosefold.load(run / part) for run in runs))
+    first, second = ([r | {"seconds": 0} for r in log_of(run, "validation")] for run in runs)
+    assert first == second and not list(runs[1].rglob("*.partial"))
+
+
+def with_a_full_disk(room, arguments):
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    os._exit(main([str(argument) for argument in arguments]))
+
+
+def test_a_full_disk_leaves_the_old_output_whole(tmp_path, run):
+    data, out = write_corpus(tmp_path / "rows.csv", news(3000)), tmp_path / "out.jsonl"
+    out.write_text("earlier")
+    command = "summarize", "--model", "lead-3", "--data", data, "--out", out
+    process = FORK.Process(target=with_a_full_disk, args=(100_000, command))
+    process.start()
+    process.join()
+    assert process.exitcode == 1 and out.read_text() == "earlier"
+    assert sorted(tmp_path.iterdir()) == [out, data]
+    assert run(*command).code == 0 and len(out.read_text().splitlines()) == 3000
+
+
+def test_a_damaged_or_newer_run_is_named(pairs, tmp_path, monkeypatch):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(loop.Trainer, "_has_time_to_validate", stop)
+        train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
+    checkpoint, about = tmp_path / "run" / "checkpoint.safetensors", tmp_path / "run" / "run.json"
+    checkpoint.write_bytes(checkpoint.read_bytes()[:-9])
+    with pytest.raises(UserError, match=r"checkpoint\.safetensors is damaged"):
+        train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
+    about.write_text(about.read_text().replace('"format": 1', '"format": 2'))
+    with pytest.raises(UserError, match="newer prosefold"):
+        train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
