@@ -17,7 +17,7 @@ def resident_megabytes(pid: int) -> float:
 
 
 def under_load(articles: list[str], device: str) -> dict:
-    """Gives the `seconds` for all, the `summaries` (None for an error), and memory along the way."""
+    """Gives the `seconds` for all, the `summaries` (None for an error), and memory over time."""
     command = [sys.executable, "-m", "prosefold", "serve", "--port", "0", "--device", device]
     own, memory = threading.local(), []
 

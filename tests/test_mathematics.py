@@ -182,7 +182,8 @@ def test_article_counts():
 def test_top_tokens_equal_a_plain_topk():
     probs = torch.rand(3, 2, 700, generator=torch.Generator().manual_seed(0))
     log_probs, ids = map(torch.from_numpy, Distribution(probs).top(5))
-    assert torch.equal(ids, probs.topk(5).indices)
+    log_probs, order = log_probs.sort(descending=True)
+    assert torch.equal(ids.gather(2, order), probs.topk(5).indices)
     assert_close(log_probs, probs.topk(5).values.log())
 
 

@@ -85,7 +85,7 @@ def test_a_dropped_file_is_read_in_its_own_encoding_and_errors_show(page):
         (
             bytes(range(256)),
             "#summarize-status",
-            "This file is not readable text; save it as UTF-8",
+            "this file is not readable text; save it as UTF-8",
         ),
     ]:
         files = page.evaluate_handle(drop, list(content))

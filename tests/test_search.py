@@ -85,10 +85,7 @@ def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
         [news(1)[0]._replace(source="An energy fund paid, with a red car after a red sun.")],
     )
     limits = Limits.of(1, 1, 9).grounded(generator.codec, batch.source)
-    pairs = {
-        " ".join(generator.codec.words(batch.items[0], divmod(pair, 1 << 32)))
-        for pair in limits.unfinished[0].tolist()
-    }
+    pairs = {" ".join(generator.codec.words(batch.items[0], pair)) for pair in limits.unfinished[0]}
     assert {"an energy", "energy fund", "a red"} <= pairs
     assert pairs.isdisjoint({"fund paid", "red car", "red sun"})
     ids = generator.codec.vocabulary.ids

@@ -1,6 +1,7 @@
 """What can be counted about a whole article before any network reads it."""
 
 from dataclasses import dataclass
+from itertools import count, repeat
 
 import numpy as np
 
@@ -26,16 +27,15 @@ class Article:
     @classmethod
     def of(cls, words: Words, vocabulary: Vocabulary, longest_sentence: int) -> "Article":
         """Sentences longer than `longest_sentence` count as several."""
-        numbers = {key: number for number, key in enumerate(dict.fromkeys(words.keys))}
+        numbers = dict(zip(dict.fromkeys(words.keys), count(), strict=False))
         word = np.fromiter(map(numbers.__getitem__, words.keys), np.int64, len(words))
-        ids = np.array([vocabulary.ids.get(key, UNKNOWN) for key in numbers])[word]
+        ids = np.fromiter(map(vocabulary.ids.get, numbers, repeat(UNKNOWN)), np.int64)[word]
         base = len(numbers) + 1
         pair = word * base + np.append(word[1:], base - 1)
         triple = pair * base + np.append(base - 1, word[:-1])
-        word_total, word_so_far = _occurrences(word)
-        pair_total, _ = _occurrences(pair)
-        columns = word_total, word_so_far, np.append(1, pair_total[:-1]), pair_total
-        repeats = np.stack([*columns, *_occurrences(triple)], 1) - 1
+        total, so_far = _occurrences(np.stack([word, pair, triple]))
+        pair_before = np.append(1, total[1, :-1])
+        repeats = np.stack([total[0], so_far[0], pair_before, total[1], total[2], so_far[2]], 1) - 1
         counts = (1 + repeats * min(len(words), LONG) // len(words)).clip(max=255).astype(np.uint8)
         starts = np.array([i for s in split_sentences(words) for i in s[::longest_sentence]])
         return cls(words, ids, starts, np.diff(starts, append=len(words)), counts)
@@ -46,11 +46,19 @@ class Article:
 
 
 def _occurrences(codes: Array) -> tuple[Array, Array]:
-    """For each code, how often it stands in the whole array, and how often up to there."""
-    order = codes.argsort(kind="stable")
-    firsts = np.flatnonzero(np.diff(codes[order], prepend=-1))
-    sizes = np.diff(firsts, append=len(codes))
-    total, so_far = np.empty_like(codes), np.empty_like(codes)
-    total[order] = sizes.repeat(sizes)
-    so_far[order] = np.arange(1, len(codes) + 1) - firsts.repeat(sizes)
-    return total, so_far
+    """For each code, how often it stands in its whole row, and how often up to there."""
+    order = codes.argsort(1, "stable") if codes.max() >> 38 else _quick_order(codes)
+    order = (order + codes.shape[1] * np.arange(len(codes))[:, None]).ravel()
+    ordered, is_first = codes.ravel()[order], np.ones(codes.size, bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    is_first[:: codes.shape[1]] = True
+    group = is_first.cumsum() - 1
+    total, so_far = np.empty_like(order), np.empty_like(order)
+    total[order] = np.bincount(group)[group]
+    so_far[order] = np.arange(1, codes.size + 1) - is_first.nonzero()[0][group]
+    return total.reshape(codes.shape), so_far.reshape(codes.shape)
+
+
+def _quick_order(codes: Array) -> Array:
+    """A stable argsort of each row: NumPy sorts plain numbers many times faster."""
+    return np.sort(codes << 24 | np.arange(codes.shape[1])) & (1 << 24) - 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -37,12 +38,14 @@ class ArticleCodec(WordCodec):
     ) -> "ArticleCodec":
         """Counts words on as many shuffled `examples` as the vocabulary has places, or more."""
         counted = examples[: max(settings.vocabulary, 10_000)]
-        pairs = ((split_words(e.source), split_words(_with_stops(e.target))) for e in counted)
+        first = [split_words(example.source) for example in counted[:_RANKER_EXAMPLES]]
+        articles = chain(first, (split_words(e.source) for e in counted[_RANKER_EXAMPLES:]))
+        pairs = zip(articles, (split_words(_with_stops(e.target)) for e in counted), strict=True)
         rows = ((set(article.keys), set(summary.keys), article) for article, summary in pairs)
         vocabulary = Vocabulary.count(rows, settings.vocabulary)
         ranked = [
-            (_read(split_words(e.source), vocabulary, settings), split_words(e.target).keys)
-            for e in examples[:_RANKER_EXAMPLES]
+            (_read(article, vocabulary, settings), split_words(example.target).keys)
+            for article, example in zip(first, counted, strict=False)
         ]
         return cls(settings, vocabulary, SentenceRanker.fit(ranked, len(vocabulary)))
 
@@ -70,7 +73,7 @@ class ArticleCodec(WordCodec):
         else:
             kept = np.arange(min(len(words), room))
         source, target, extra_words = self._number(
-            [words.keys[index] for index in kept.tolist()],
+            list(map(words.keys.__getitem__, kept.tolist())),
             split_words(_with_stops(example.target)).keys,
             self.settings.target_tokens,
         )

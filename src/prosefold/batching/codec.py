@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
@@ -74,13 +75,15 @@ class WordCodec(Codec):
     ) -> tuple[Array, Array, list[str]]:
         """Ids of the source and of the target's first `limit` tokens, and the extra words."""
         known = self.vocabulary.ids
-        extra_words = [key for key in dict.fromkeys(source) if key not in known]
+        source_ids = np.fromiter(map(known.get, source, repeat(PAD)), np.int32, len(source))
+        unknown = [source[place] for place in (source_ids == PAD).nonzero()[0].tolist()]
+        extra_words = list(dict.fromkeys(unknown))
         extra = {key: index for index, key in enumerate(extra_words, len(self.vocabulary))}
-        source_ids = [known.get(key) or extra[key] for key in source]
+        source_ids[source_ids == PAD] = [extra[key] for key in unknown]
         target_ids = [known.get(key) or extra.get(key, UNKNOWN) for key in target]
         if target_ids:
             target_ids.append(END)
-        return np.array(source_ids, np.int32), np.array(target_ids[:limit], np.int32), extra_words
+        return source_ids, np.array(target_ids[:limit], np.int32), extra_words
 
 
 def load_vocabulary(folder: Path) -> Vocabulary:

@@ -11,6 +11,7 @@ from prosefold.batching.article import LONG, Article
 from prosefold.text.vocabulary import UNKNOWN
 
 _POSITION_STEPS = np.array([1, 2, 3, 4, 6, 8, 11, 15, 20, 28])
+_LOG_COUNTS = np.log(np.arange(256, dtype=np.float32).clip(1, 12))
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,13 @@ class SentenceRanker:
 
 def _in_shared_pair(article: list[str], summary: list[str]) -> Array:
     wanted = set(pairwise(summary))
-    shared = np.array([False, *(pair in wanted for pair in pairwise(article)), False])
+    shared = np.array([False, *map(wanted.__contains__, pairwise(article)), False])
     return (shared[:-1] | shared[1:]).astype(np.float64)
 
 
 def _features(article: Article, word_rates: Array) -> Array:
     """[sentence, feature]. Counts saturate, so that very long articles stay in the fitted range."""
-    counts = np.log(article.counts.clip(max=12).astype(np.float32))
+    counts = _LOG_COUNTS[article.counts]
     ranks = np.where(article.ids == UNKNOWN, len(word_rates), article.ids)
     rarity = np.log(ranks)[:, None] / np.log(len(word_rates))
     rates = 10 * word_rates[article.ids, None]

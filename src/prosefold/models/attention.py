@@ -1,5 +1,6 @@
 """Attention's energies, and the ways to turn them into weights."""
 
+from itertools import repeat
 from typing import Any
 
 import torch
@@ -9,6 +10,7 @@ from prosefold.models.products import Linear, dot, mix
 from prosefold.text.vocabulary import PAD
 
 NOTHING_YET = -1e4  # the logarithm of an empty sum
+_CACHED_BYTES = 1 << 20  # slots are taken in parts that stay in the processor's cache
 
 
 def padding_bias(ids: Tensor, like: Tensor) -> Tensor:
@@ -44,7 +46,10 @@ def additive(
     """
     if torch.is_grad_enabled():
         return _Additive.apply(keys, query, v, coverage, w)
-    return _energies(_gates(keys, query, coverage, w), v)
+    parts = keys.nbytes * query.shape[1] // _CACHED_BYTES + 1 if keys.is_cpu else 1
+    covered = repeat(None) if coverage is None else coverage.chunk(parts, 2)
+    pairs = zip(keys.chunk(parts, 1), covered, strict=False)
+    return torch.cat([_energies(_gates(some, query, c, w), v) for some, c in pairs], 2)
 
 
 def temporal(energies: Tensor, log_total: Tensor) -> tuple[Tensor, Tensor]:

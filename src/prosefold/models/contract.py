@@ -107,4 +107,4 @@ def shifted(targets: Tensor) -> Tensor:
 
 
 def of_parents(x: Tensor, parents: Tensor) -> Tensor:
-    return x.flatten(0, 1).index_select(0, parents).view(x.shape)
+    return x.flatten(0, 1).index_select(0, parents).view_as(x)

@@ -81,7 +81,7 @@ class DeepRl(Decoder):
     def projection(self) -> tuple[Tensor, Tensor]:
         if torch.is_grad_enabled():
             return tanh(self.embedding @ self.to_output), self.output_bias
-        return remembered(_fixed_projection, self.to_output, self.embedding, None), self.output_bias
+        return remembered(_fixed_projection, self.to_output, self.embedding), self.output_bias
 
     @torch.no_grad()
     def inputs_for(self, encoding: ArticleEncoding, targets: Tensor) -> Tensor:
@@ -100,6 +100,6 @@ class DeepRl(Decoder):
         return embed_scaled(self.known(ids), self.embedding)
 
 
-def _fixed_projection(to_output: Tensor, embedding: Tensor, _: None) -> Tensor:
+def _fixed_projection(to_output: Tensor, embedding: Tensor) -> Tensor:
     with torch.autocast(embedding.device.type, enabled=False):
         return nn.Parameter(tanh(embedding @ to_output), requires_grad=False)

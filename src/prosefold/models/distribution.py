@@ -7,7 +7,6 @@ from torch import Tensor
 from prosefold.arrays import Array
 
 BLOCK = 64  # widths are a multiple of this, so that a wide row can be searched block by block
-_IN_BLOCK = np.arange(BLOCK)
 
 
 class Distribution:
@@ -29,13 +28,15 @@ class Distribution:
         self.probs.select(2, token).clamp_(min=floor)
 
     def top(self, count: int) -> tuple[Array, Array]:
-        """Log-probabilities and ids of the likeliest tokens, each [batch, paths, count] at most."""
-        blocks = self.probs.view(*self.probs.shape[:2], -1, BLOCK)
-        best = blocks.amax(3).topk(min(count, blocks.shape[2]), sorted=False).indices
-        ids = (_host(best)[..., None] * BLOCK + _IN_BLOCK).reshape(*best.shape[:2], -1)
-        on_device = self._tensor(ids)
-        probs, places = self.probs.gather(2, on_device).topk(min(count, ids.shape[2]))
-        return _host(probs.log_()), _host(on_device.gather(2, places))
+        """Log-probabilities and ids of the likeliest tokens, in no order: [batch, paths, count]."""
+        shape, rows = self.probs.shape[:2], self.probs.shape[0] * self.probs.shape[1]
+        blocks = self.probs.view(-1, BLOCK)
+        best = _largest(_host(blocks.amax(1)).reshape(rows, -1), count)
+        probs = _host(blocks.index_select(0, self._tensor(best.ravel()))).reshape(rows, -1)
+        places = _largest(probs, count)
+        ids = (best.take(places // BLOCK) * BLOCK + places % BLOCK) % self.probs.shape[2]
+        with np.errstate(divide="ignore"):
+            return np.log(probs.take(places)).reshape(*shape, -1), ids.reshape(*shape, -1)
 
     def sample(self, draws: Array, temperature: float) -> tuple[Array, Array]:
         """As `top(1)`, but drawn with `draws` [batch, paths, 2], uniform in [0, 1)."""
@@ -54,6 +55,17 @@ class Distribution:
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.probs.device)
+
+
+def _largest(values: Array, count: int) -> Array:
+    """Where each row's largest are, in no order, counted over the whole array."""
+    width = values.shape[1]
+    places = (
+        values.argmax(1)[:, None]
+        if count == 1
+        else values.argpartition(max(width - count, 0))[:, -count:]
+    )
+    return places + np.arange(0, values.size, width)[:, None]
 
 
 def _host(tensor: Tensor) -> Array:

@@ -7,11 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from prosefold.models.products import Linear, compute_dtype, linear, mix, shared_gradients
+from prosefold.models.products import Linear, compute_dtype, linear_of_two, mix, shared_gradients
 
 SCALES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # a count n is shown as exp(-n / scale)
 LENGTH_FEATURES = 2 * len(SCALES) + 1
-_NEVER = 1 << 20  # a count that has faded to 0 at every scale
 
 
 class LSTM(nn.Module):
@@ -62,7 +61,7 @@ class LSTM(nn.Module):
         return outputs, hidden, cell
 
     def step(self, inputs: Tensor, hidden: Tensor, cell: Tensor) -> tuple[Tensor, Tensor]:
-        gates = linear(inputs, self.input_weight, self.bias) + linear(hidden, self.state_weight)
+        gates = linear_of_two(inputs, self.input_weight, self.bias, hidden, self.state_weight)
         enter, keep, _, leave = gates.sigmoid().chunk(4, -1)
         candidate = tanh(gates.narrow(-1, 2 * cell.shape[-1], cell.shape[-1]))
         cell = (keep * cell).addcmul(enter, candidate)
@@ -199,11 +198,20 @@ def fading(counts: Tensor) -> Tensor:
 
 def length_features(written: Tensor, wanted: Tensor) -> Tensor:
     """[batch, paths, steps, LENGTH_FEATURES]: the words `written`, and those left of `wanted`."""
-    wanted = wanted.view(-1, 1, 1)
-    left = (wanted - written).clamp_(min=0)
-    counts = torch.stack([written, left.masked_fill_(wanted == 0, _NEVER)], 3)
-    told = (wanted > 0).expand_as(written).unsqueeze(3)
-    return torch.cat([fading(counts).flatten(3), told], 3)
+    for_written, for_wanted, if_untold = _length_exponents(written.device)
+    wanted = wanted.view(-1, 1, 1, 1)
+    exponents = if_untold.where(wanted == 0, wanted * for_wanted)
+    return exponents.addcmul(written.unsqueeze(3), for_written).clamp_(max=0).exp2_()
+
+
+@cache
+def _length_exponents(device: torch.device) -> tuple[Tensor, Tensor, Tensor]:
+    """The features are `fading(written)`, `fading(left)`, and 1. Untold, the last two are 0."""
+    with torch.inference_mode(False):
+        rates = _rates(device)
+        zeros, zero = torch.zeros_like(rates), rates.new_zeros(1)
+        for_written, for_wanted = torch.cat([rates, -rates, zero]), torch.cat([zeros, rates, zero])
+        return for_written, for_wanted, torch.cat([zeros, zeros - math.inf, zero - math.inf])
 
 
 @cache

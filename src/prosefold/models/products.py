@@ -5,6 +5,7 @@ Without gradients, a weight is laid out once for the processor's kernels. With t
 """
 
 import platform
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,16 +14,15 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.utils.weak import WeakIdKeyDictionary
 
 T = TypeVar("T")
 
 # For float32, torch calls MKL, which on AMD processors is two to eight times slower than oneDNN.
 _HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
-_SMALL = 1 << 18  # multiplications: below this, oneDNN's cost for a call outweighs its speed
+_SMALL = 1 << 19  # multiplications: below this, oneDNN's cost for a call outweighs its speed
 _FEW_ROWS = 256  # with more, laying a weight out first gains nothing
 
-_remembered = WeakIdKeyDictionary()
+_remembered: dict[tuple[int, Any], tuple[Any, Any]] = {}  # by the weight's id, while it lives
 _in_use: ContextVar[dict[tuple[int, bool], Any] | None] = ContextVar("in_use", default=None)
 
 
@@ -49,6 +49,14 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return remembered(_Matrix, weight, bias, dtype)(x)
 
 
+def linear_of_two(x: Tensor, weight: Tensor, bias: Tensor, y: Tensor, other: Tensor) -> Tensor:
+    """x Wᵀ + b + y Uᵀ. Without gradients it is one product."""
+    if torch.is_grad_enabled():
+        return linear(x, weight, bias) + linear(y, other)
+    dtype = compute_dtype(weight)
+    return remembered(_side_by_side, weight, other, bias, dtype)(torch.cat([x, y], -1).to(dtype))
+
+
 def dot(queries: Tensor, memory: Tensor) -> Tensor:
     """[batch, ..., width] against [batch, slot, width] gives [batch, ..., slot]."""
     return _against(queries, memory, False)
@@ -61,18 +69,19 @@ def mix(weights: Tensor, memory: Tensor) -> Tensor:
 
 def times(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
     """a @ b + bias for a matrix b, by the faster library. It records no gradient."""
-    if a.dtype == torch.float32 and _suits_onednn(a) and a.numel() * b.shape[1] > _SMALL:
-        return torch.ops.mkldnn._linear_pointwise.default(a, b.T, bias, "none", [], "")
-    return nn.functional.linear(a, b.T, bias)
+    return _linear(a, b.T, bias)
 
 
-def remembered(make: Callable[..., T], weight: Tensor, other: Tensor | None, dtype: Any) -> T:
-    """`make(weight, other, dtype)`, made again only once one of the tensors has changed."""
-    stamp = make, dtype, weight._version, weight.data_ptr(), id(other), _version(other)
-    kept = _remembered.get(weight)
+def remembered(make: Callable[..., T], weight: Tensor, *others: Any) -> T:
+    """`make(weight, *others)`, made again only once one of its arguments has changed."""
+    stamp = [(t._version, t.data_ptr()) if isinstance(t, Tensor) else t for t in (weight, *others)]
+    key = id(weight), make
+    kept = _remembered.get(key)
+    if kept is None:
+        weakref.finalize(weight, _remembered.pop, key, None)
     if kept is None or kept[0] != stamp:
         with torch.inference_mode(False), torch.no_grad():
-            kept = _remembered[weight] = stamp, make(weight.detach(), other, dtype)
+            kept = _remembered[key] = stamp, make(weight.detach(), *others)
     return kept[1]
 
 
@@ -96,18 +105,22 @@ class _Matrix:
         self.small = _SMALL if dtype == torch.float32 else 0
 
     def __call__(self, x: Tensor) -> Tensor:
-        if self.weight.ndim == 3:
-            return x @ self.weight.mT
         size = x.numel()
         if self.packs and self.small < size * self.outputs and size <= _FEW_ROWS * x.shape[-1]:
             return torch.ops.mkldnn._linear_pointwise.default(
                 x, self._packed, self.bias, "none", [], ""
             )
-        return times(x, self.weight.T, self.bias)
+        if self.weight.ndim == 3:
+            return x @ self.weight.mT
+        return _linear(x, self.weight, self.bias)
 
     @cached_property
     def _packed(self) -> Tensor:
         return torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 16)
+
+
+def _side_by_side(first: Tensor, second: Tensor, bias: Tensor, dtype: torch.dtype) -> _Matrix:
+    return _Matrix(torch.cat([first, second], 1), bias, dtype)
 
 
 class _Uses:
@@ -188,6 +201,12 @@ def _against(x: Tensor, memory: Tensor, turned: bool) -> Tensor:
     return found if x.ndim == 3 else found.view(*x.shape[:-1], -1)
 
 
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    if x.numel() * weight.shape[0] > _SMALL and x.dtype == torch.float32 and _suits_onednn(x):
+        return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
+    return nn.functional.linear(x, weight, bias)
+
+
 def _joined(parts: tuple[Tensor, ...], batch_axes: int) -> Tensor:
     rows = [part.reshape(*part.shape[:batch_axes], -1, part.shape[-1]) for part in parts]
     return rows[0] if len(rows) == 1 else torch.cat(rows, batch_axes)
@@ -195,7 +214,3 @@ def _joined(parts: tuple[Tensor, ...], batch_axes: int) -> Tensor:
 
 def _suits_onednn(x: Tensor) -> bool:
     return _HAS_ONEDNN and x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
-
-
-def _version(tensor: Tensor | None) -> int:
-    return 0 if tensor is None else tensor._version

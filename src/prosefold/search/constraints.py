@@ -13,7 +13,6 @@ from prosefold.text.vocabulary import END, PAD, START, UNKNOWN
 
 _GLUE = 300  # the commonest words, such as "after" and "which", before which a phrase can end
 _FLOOR = 1e-30  # the end mark keeps this much, so that a path always has a way to stop
-_PAIR = 1 << 32  # a pair of ids is coded as first * _PAIR + second
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Limits:
     banned: tuple[int, ...] = (PAD, UNKNOWN, START)
     required: Array | None = None  # [batch, any] ids that a text must hold before it ends, or PAD
     allowed: Tensor | None = None  # [batch, 1, vocabulary] 1 or 0
-    unfinished: Array | None = None  # [batch, any] coded pairs that no full stop may follow
+    unfinished: Array | None = None  # [batch] sets of the pairs that no full stop may follow
     stops: Array | None = None  # the ids of full stops
 
     @classmethod
@@ -50,6 +49,12 @@ class Limits:
         }
         return replace(self, **{n: part[inputs] for n, part in parts.items() if part is not None})
 
+    def passed(self, lengths: Array, steps: int) -> Array:
+        """Which paths must be cut. Punctuation alone must not go on for ever."""
+        return (np.maximum(lengths, (steps - 5) // 3) if self.in_words else lengths) > self.most[
+            :, None
+        ]
+
     def apply(self, distribution: Distribution, tokens: Array, lengths: Array) -> None:
         """Bans what may not follow `tokens` [batch, paths, steps], of `lengths` [batch, paths]."""
         early = lengths < self.least[:, None]
@@ -58,14 +63,15 @@ class Limits:
             held = (tokens[..., None] == required[:, :, None]).any(2) | (required == PAD)
             early |= ~held.all(2)
         # PAD is always banned, so it fills the places of bans that do not apply.
-        bans = [early[..., None] * END, np.zeros_like(tokens[..., :1]) + self.banned]
+        bans = [np.where(early[..., None], (*self.banned, END), (*self.banned, PAD))]
         if 0 < self.block_ngrams <= tokens.shape[2]:
             bans.append(_repeats(tokens, self.block_ngrams))
         if self.block_stutter:
             bans.append(tokens[..., -1:])
         if self.unfinished is not None and tokens.shape[2] > 2:
-            pair = tokens[..., -2:-1] * _PAIR + tokens[..., -1:]
-            bans.append((self.unfinished[:, None] == pair).any(2, keepdims=True) * self.stops)
+            rows = zip(self.unfinished, tokens[..., -2:].tolist(), strict=True)
+            inside = [[[(a, b) in pairs] for a, b in row] for pairs, row in rows]
+            bans.append(np.array(inside) * self.stops)
         if self.allowed is not None:
             distribution.keep(self.allowed)
         distribution.ban(np.concatenate(bans, 2))
@@ -73,13 +79,16 @@ class Limits:
 
 
 def _unfinished_pairs(codec: WordCodec, source: Array) -> Array:
-    """The source's pairs of words that a content word always follows, and 0 for the others."""
+    """The source's pairs of words that a content word always follows."""
     padded = np.pad(source, ((0, 0), (0, 2)))
     second, third = padded[:, 1:-1], padded[:, 2:]
     goes_on = codec.word_counts(second) & codec.word_counts(third) & (third > _GLUE)
-    pairs = source * _PAIR + second
-    can_end = [np.isin(row, row[~on], kind="sort") for row, on in zip(pairs, goes_on, strict=True)]
-    return pairs * ~np.array(can_end)
+    rows = zip(source.tolist(), second.tolist(), goes_on.tolist(), strict=True)
+    found = np.empty(len(source), object)
+    for number, row in enumerate(rows):
+        triples = list(zip(*row, strict=True))
+        found[number] = {(a, b) for a, b, _ in triples} - {(a, b) for a, b, on in triples if not on}
+    return found
 
 
 def _repeats(tokens: Array, ngram: int) -> Array:

@@ -1,6 +1,7 @@
 """The one decoding loop."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -41,55 +42,48 @@ def search(
 
     inputs, state = np.arange(batch), generator.start(encoding, width)
     scores = np.tile(strategy.first_scores(), (batch, 1))
-    lengths, last = np.zeros((batch, width), np.int64), np.full((batch, width), START)
+    last, lengths = np.full((batch, width), START), np.zeros((batch, width), np.int64)
     history = np.stack([last, lengths], 2)[..., None]  # [batch, paths, tokens and focus, steps]
     found: list[list[Hypothesis]] = [[] for _ in range(batch)]
-    rows = inputs[:, None]
 
     while True:
         state, distribution, attention = generator.step(encoding, state, on_device(last))
         limits.apply(distribution, history[:, :, 0], lengths)
         scores, tokens, parents = strategy.choose(distribution, scores, inputs)
-        focus = attention.max(2).indices.numpy(force=True)
+        focus = attention.float().numpy(force=True).argmax(2)
         if parents is not None:
-            lengths, focus = lengths[rows, parents], focus[rows, parents]
+            lengths, focus = lengths.take(parents), focus.take(parents)
         ends = tokens == END
         lengths = lengths + (generator.codec.word_counts(tokens) if limits.in_words else ~ends)
-        most = limits.most[:, None]
-        # Punctuation alone must not go on for ever.
-        ended = ends | (lengths > most) | (history.shape[3] > 3 * most + 7)
+        ended = ends | limits.passed(lengths, history.shape[3])
 
-        any_ended = ended.any()
-        if any_ended:
+        past = history.reshape(-1, *history.shape[2:])
+        if any_ended := np.count_nonzero(ended):
             for row, path in np.argwhere((ended & (scores > -np.inf))[:, :width]).tolist():
-                past = history[row, path if parents is None else parents[row, path], :, 1:]
+                before = past[row * width + path if parents is None else parents[row, path], :, 1:]
                 step = tokens[row, path], focus[row, path], scores[row, path]
-                found[inputs[row]].append(_hypothesis(past, *step, path))
+                found[inputs[row]].append(_hypothesis(before, *step, path))
             scores[ended] = -np.inf
             scores[[len(found[number]) >= width for number in inputs.tolist()]] = -np.inf
-        if parents is not None:
-            kept = (rows, ended.argsort(1, "stable")[:, :width]) if any_ended else np.s_[:, :width]
+        if parents is not None:  # spares take the places of those that ended
+            kept: Any = np.s_[:, :width]
+            if any_ended:
+                kept = np.arange(len(ended))[:, None], ended.argsort(1, "stable")[:, :width]
             scores, tokens, focus, lengths = scores[kept], tokens[kept], focus[kept], lengths[kept]
-            history = history[rows, parents[kept]]
-            state = state.follow(on_device((rows * width + parents[kept]).ravel()))
+            history = past.take(parents[kept], 0)
+            state = state.follow(on_device(parents[kept].ravel()))
         last = tokens * (scores > -np.inf)  # a path that is out may hold any id
-        newest = np.stack([last, focus], 2)
-        history = np.concatenate([history, newest[..., None]], 3)
+        history = np.concatenate([history, history[..., :1]], 3)
+        history[:, :, 0, -1], history[:, :, 1, -1] = last, focus
 
         if any_ended:
-            over = scores.max(1) == -np.inf
-            if over.all():
+            if (over := scores.max(1) == -np.inf).all():
                 return [sorted(row, key=lambda t: (not t.complete, -t.score)) for row in found]
             going = len(over) - over.sum()
             if (size := _SIZES[_SIZES.searchsorted(going)] if going > 1 else 1) < len(over):
                 keep = over.argsort(kind="stable")[:size]
                 inputs, scores, lengths = inputs[keep], scores[keep], lengths[keep]
-                history, last, rows, limits = (
-                    history[keep],
-                    last[keep],
-                    rows[:size],
-                    limits.select(keep),
-                )
+                history, last, limits = history[keep], last[keep], limits.select(keep)
                 encoding, state = encoding.select(on_device(keep)), state.select(on_device(keep))
 
 

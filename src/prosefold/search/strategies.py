@@ -16,7 +16,7 @@ class Candidates(NamedTuple):
 
     scores: Array
     tokens: Array
-    parents: Array | None  # None when each path extends itself
+    parents: Array | None  # counted over the whole batch; None when each path extends itself
 
 
 class Strategy(Protocol):
@@ -42,10 +42,8 @@ class Beam:
         log_probs, tokens = distribution.top(self.paths + 1)
         totals = (scores[..., None] + log_probs).reshape(len(scores), -1)
         places = (-totals).argsort(1, "stable")[:, : 2 * self.paths]
-        best = np.arange(len(scores))[:, None], places
-        return Candidates(
-            totals[best], tokens.reshape(totals.shape)[best], places // tokens.shape[2]
-        )
+        places += np.arange(0, totals.size, totals.shape[1])[:, None]
+        return Candidates(totals.take(places), tokens.take(places), places // tokens.shape[2])
 
 
 class Greedy:

@@ -11,6 +11,7 @@ from prosefold.text.words import Words, split_words
 FULL_STOPS = frozenset(".。")
 STOPS = FULL_STOPS | frozenset("!?！？")
 CLOSERS = frozenset("\"')]）」』》")
+_TRAILING = STOPS | CLOSERS
 # After an abbreviation, a capital starts a new sentence only on words like these.
 _OPENING_WORDS = frozenset(
     ["The", "He", "She", "It", "They", "We", "But", "In", "This", "That", "There", "His", "Her"]
@@ -26,11 +27,11 @@ def split_sentences(words: Words) -> list[range]:
     """The word numbers of each sentence. Every word is in exactly one."""
     ends = {0, len(words), *_paragraph_ends(words)}
     cased = not words.text.islower()
-    for index, key in enumerate(words.keys[:-1]):
-        if key[-1] in STOPS:
-            end = _after_closers(words, index + 1)
-            if end < len(words) and _starts_sentence(words, index, end, cased):
-                ends.add(end)
+    keys = words.keys
+    for index in [index for index, key in enumerate(keys[:-1]) if key[-1] in STOPS]:
+        end = _after_closers(words, index + 1) if keys[index + 1] in _TRAILING else index + 1
+        if end < len(keys) and _starts_sentence(words, index, end, cased):
+            ends.add(end)
     return [range(first, stop) for first, stop in pairwise(sorted(ends))]
 
 
@@ -66,7 +67,7 @@ def sentence_lines(text: str) -> list[str]:
 def _after_closers(words: Words, index: int) -> int:
     """Skips the further stops, quotes and brackets that belong to the sentence just ended."""
     last = min(len(words), index + _MOST_CLOSERS)
-    while index < last and (words.keys[index] in CLOSERS or words.keys[index] in STOPS):
+    while index < last and words.keys[index] in _TRAILING:
         spelling = words.spelling(index)
         straight = spelling in ('"', "'")
         if spelling in ("“", "‘", "`", "``") or (straight and words.gap(index)):

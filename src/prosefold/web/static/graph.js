@@ -27,12 +27,12 @@ export function essayWithGraph(essay, open) {
   const whole = element("div", "figure", lines, text, graph);
   const edges = nodes.flatMap((node) => node.links.map(([from]) => [chips.get(from), chips.get(node.name)]));
 
-  // With nothing pointed at, the ties shown are those of the words that the graph also has.
+  // With nothing pointed at, each node that the essay names is tied to its last mention.
+  const mentions = new Map(ties.map(([word]) => [chipNamed(chips, word.textContent), word]));
+  const named = [...mentions].filter(([chip]) => chip).map(([chip, word]) => [word, chip]);
   let pointed = null;
   function draw() {
-    const shown = pointed
-      ? ties.filter((tie) => tie.includes(pointed))
-      : ties.map(([word]) => [word, chipNamed(chips, word.textContent)]).filter(([, chip]) => chip);
+    const shown = pointed ? ties.filter((tie) => tie.includes(pointed)) : named;
     const lit = new Set([pointed, ...shown.flat()]);
     for (const part of [...ties.map(([word]) => word), ...chips.values()]) part.classList.toggle("lit", lit.has(part));
     const near = (edge) => (edge.includes(pointed) ? "edge near" : "edge");

@@ -32,7 +32,7 @@ export function reporting(status, message, work) {
       status.textContent = (await work(event)) ?? "";
     } catch (error) {
       status.classList.add("error");
-      status.textContent = error.message[0].toUpperCase() + error.message.slice(1);
+      status.textContent = error.message;
     }
     status.ariaBusy = "false";
   };
