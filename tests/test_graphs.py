@@ -179,3 +179,8 @@ def test_the_dump_specimen(real_data):
     graph = open_graph(real_data / "formats" / "conceptnet-assertions.csv")
     assert ("test", "Antonym", "breeze") in [edge[:3] for edge in edges_of(graph)]
     assert "ExternalURL" not in graph.relation_names
+
+
+def test_a_first_edge_that_spans_two_lines_is_not_taken_for_a_title(tmp_path):
+    (tmp_path / "edges.tsv").write_text('Edges\n"guide\ndog"\tIsA\tpet\ncat\tIsA\tpet\n')
+    assert open_graph(tmp_path / "edges.tsv").names() == ["cat", "guide dog", "pet"]

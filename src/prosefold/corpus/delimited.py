@@ -43,6 +43,9 @@ def read_by_position(path: Path, roles: Sequence[Role]) -> Table:
     (first, _, cells), width = rows[0], max(len(cells) for _, _, cells in rows)
     if sum(header_rank(cells, [role])[0] > 0 for role in roles) > 1:  # a header, with a slip in it
         return Table(cells, [])
+    above = list(islice(lines, first))
+    if sum(line.count('"') for line in above) % 2:  # its first cell began on an earlier line
+        first = max(number for number, line in enumerate(above) if line.count('"') % 2)
     return _read_body(lines, first, separator, [role.names[0] for role in roles[:width]], path)
 
 

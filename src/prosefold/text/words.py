@@ -111,7 +111,7 @@ def is_split_chinese(text: str) -> bool:
     """Chinese words average under two characters, so split text is full of spaces."""
     characters = len(_HAN.findall(text))
     mostly_chinese = 4 * characters > len(text)
-    return mostly_chinese and 6 * text.count(" ") >= characters > 20 * len(
+    return mostly_chinese and 6 * sum(map(text.count, " \xa0")) >= characters > 20 * len(
         _JOINED_STOP.findall(text)
     )
 
