@@ -96,7 +96,7 @@ def ctranslate2_t5(data: str, count: str) -> float:
 
 
 def sixty_tokens(tool: str, data: str, count: str, device: str) -> float:
-    """One sample an input from SmolLM2, by `writer-lm` or by transformers' own `generate`."""
+    """A beam of 4 on SmolLM2, by `writer-lm` or by transformers' own `generate`."""
     import transformers
 
     texts = inputs(data, int(count), ESSAYS)
@@ -104,15 +104,15 @@ def sixty_tokens(tool: str, data: str, count: str, device: str) -> float:
         from prosefold.tasks import essay_decoding
 
         model, essay_decoding._TOKENS_A_TOPIC = prosefold.load("writer-lm", device=device), 0
-        model._change_search(min_tokens=60, max_tokens=60, candidates=1)
+        model._change_search(min_tokens=60, max_tokens=60)
         work = lambda: list(model.stream(texts))  # noqa: E731
     else:
         network = transformers.AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float32)
         tokenizer = transformers.AutoTokenizer.from_pretrained(SMOL, padding_side="left")
         prompts = [f"Topics: {', '.join(text.splitlines())}\n" for text in texts]
         ids = tokenizer(prompts, padding=True, return_tensors="pt").to(device)
-        options = {"min_new_tokens": 60, "max_new_tokens": 60, "temperature": 0.5, "top_k": 0}
-        work = partial(network.to(device).generate, **ids, **options, do_sample=True)
+        options = {"min_new_tokens": 60, "max_new_tokens": 60, "no_repeat_ngram_size": 3}
+        work = partial(network.to(device).generate, **ids, **options, num_beams=4)
     work()
     return seconds_of(work) / len(texts)
 

@@ -92,7 +92,7 @@ def test_padding_and_neighbours_change_nothing(recipe):
     def results(batch, seeds):
         encoding = generator.encode(batch, teacher=True, seeds=seeds)
         scores = generator.score(encoding, batch.target[:, None]).log_probs.sum((1, 2))
-        beams = tokens_found(generator, batch, Beam(3), seeds)
+        beams = tokens_found(generator, batch, Beam(3, 0.5, seeds), seeds)
         samples = tokens_found(generator, batch, Sampling(seeds, 2), seeds)
         return list(zip(scores.tolist(), beams, samples, strict=True))
 
@@ -202,7 +202,12 @@ def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp
         for name in ("dropout", "redraws", "reshuffles")
         if load_recipe(recipe).writes_essays
     }
-    settings |= {"search.block_ngrams": 0, "search.temperature": 0, "search.steering": 0}
+    settings |= {
+        "search.block_ngrams": 0,
+        "search.temperature": 0,
+        "search.steering": 0,
+        "search.noise": 0,
+    }
     settings |= {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
     settings |= {f"stages.{name}.steps": 8 for name in later}
     train_tiny(recipe, tmp_path / "corpus", tmp_path / "run", settings)

@@ -103,3 +103,23 @@ def test_grounding_bans_only_names_and_numbers_that_the_source_lacks():
     allowed = Limits.of(1, 1, 9).grounded(generator.codec, encoding.source).allowed[0, 0]
     keys = generator.codec.vocabulary.keys
     assert {keys[i] for i in range(END, len(keys)) if not allowed[i]} == {"lima", "2001"}
+
+
+def test_a_noisy_beam_follows_its_seed():
+    generator, encoding = stub({END: 0.1, 6: 0.31, 7: 0.3, 8: 0.29})
+    texts = [
+        [
+            row[0].tokens
+            for row in search(generator, encoding, Beam(2, noise, seeds), Limits.of(2, 6, 9))
+        ]
+        for noise, seeds in ((0, [0, 1]), (0.2, [0, 1]), (0.2, [1, 0]))
+    ]
+    assert texts[0][0] == texts[0][1] and texts[1][0] != texts[1][1] and texts[1] == texts[2][::-1]
+
+
+def test_blocking_never_keeps_a_word_from_being_finished():
+    tokens, repeatable = np.array([[[5, 6, 7, 5, 6], [5, 6, 8, 5, 6]]]), np.arange(64) == 7
+    distribution = Distribution(torch.ones(1, 2, 64))
+    limits = replace(Limits.of(1, 0, 9), block_ngrams=3, repeatable=repeatable)
+    limits.apply(distribution, tokens, np.array([[5, 5]]))
+    assert distribution.probs[0, :, 7:9].tolist() == [[1, 1], [1, 0]]

@@ -31,13 +31,14 @@ class SubwordCodec(Codec):
             raise UserError(f"{backbone.name} is not a {kind} model; choose another backbone")
         self.backbone, self.tokenizer = backbone, backbone.tokenizer
         self.size = OFFSET + backbone.config.get_text_config().vocab_size
+        self.special_ids = tuple(index + OFFSET for index in self.tokenizer.all_special_ids)
         self.counts_as_word = np.zeros(self.size, bool)
         self.joins_word = np.zeros(self.size, bool)  # whether it would lengthen the word before it
         for token, index in self.tokenizer.get_vocab().items():
             if token and index + OFFSET < self.size:
                 spaced = token[0] in _SPACE_MARKS
                 self.counts_as_word[index + OFFSET] = spaced and token[1:2].isalnum()
-                self.joins_word[index + OFFSET] = token[0].isascii() and token[0].isalnum()
+                self.joins_word[index + OFFSET] = token[0].isascii() and token[0].isalpha()
 
     def text(self, ids: Iterable[int]) -> str:
         own = [index - OFFSET for index in ids if index >= OFFSET]

@@ -23,11 +23,13 @@ from prosefold.models.distribution import Distribution
 from prosefold.models.layers import LENGTH_FEATURES, SCALES, fading, length_features
 from prosefold.models.products import Linear, mix
 from prosefold.recipes.model_settings import WriterLmSettings
-from prosefold.text.vocabulary import PAD
+from prosefold.text.vocabulary import END, PAD
 
 _GUIDE = 64
 _FIRST_BONUSES = (2.0, 1.0, 3.0, -4.0)  # for each of `ways_on`, and for ending too early
-_PATIENCE = 10  # tokens of waiting, over which a topic gains `steering`
+# In units of `steering`: a pending topic's gain at first, and more once it has been begun.
+_FIRST_URGE, _TO_FINISH = 1.5, 2
+_PATIENCE = 10  # tokens of waiting, over which it gains one more
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,8 @@ class State(CachedState):
 class WriterLm(Adapted):
     extra_losses = ("transfer",)
     clipped_apart = ("soft_prefix.latents.student.",)
-    joins_word: Tensor  # [the backbone's vocabulary]
+    joins_word: Tensor  # [vocabulary]
+    stops: Tensor
 
     def __init__(self, settings: WriterLmSettings, codec: PromptCodec) -> None:
         new_line = codec.tokenizer("\n", add_special_tokens=False)["input_ids"]
@@ -67,8 +70,10 @@ class WriterLm(Adapted):
         for parameter in (*self.guide[2].parameters(), self.bonuses.weight):
             nn.init.zeros_(parameter)
         self.bonuses.bias.data = torch.tensor(_FIRST_BONUSES)
-        joins_word = torch.from_numpy(codec.joins_word[OFFSET:])
-        self.register_buffer("joins_word", joins_word, persistent=False)
+        self.register_buffer("joins_word", torch.from_numpy(codec.joins_word), persistent=False)
+        self.register_buffer(
+            "stops", torch.tensor([codec.ids(s)[-1] for s in ".!?"]), persistent=False
+        )
 
     def encode(
         self, batch: Batch, teacher: bool = False, seeds: Sequence[int] | None = None
@@ -108,16 +113,30 @@ class WriterLm(Adapted):
         self, encoding: TopicEncoding, state: State, tokens: Tensor
     ) -> tuple[State, Distribution, Tensor]:
         logits, after, (starts, _, goes_on) = self._advance(encoding, state, tokens[..., None])
-        logits, steering = logits[:, :, 0], encoding.steering.view(-1, 1, 1)
-        waiting = after.waited[..., None] / _PATIENCE
-        push = steering * (starts[:, :, 0] * waiting + goes_on[:, :, 0] * (waiting + 1))
-        ids = self.own_ids(encoding.phrases[:, None, :, 0]).expand_as(push)
-        logits.scatter_add_(2, ids, push.to(logits))
-        logits[..., self.end].masked_fill_(after.pending.any(2) & (steering[..., 0] > 0), -1e4)
-        just_came = (after.waited == 0) & (steering[..., 0] > 0)  # "dog" must not become "dogma"
-        logits[just_came] = logits[just_came].masked_fill(self.joins_word, -1e4)
-        distribution = self.distribution(logits)
+        distribution = self.distribution(logits[:, :, 0])
+        if encoding.steering.any():
+            self._steer(
+                distribution.probs, encoding, after, tokens, starts[:, :, 0], goes_on[:, :, 0]
+            )
         return after, distribution, torch.ones_like(distribution.probs[..., :1])
+
+    def _steer(
+        self, probs: Tensor, encoding: TopicEncoding, state: State, tokens: Tensor, *ways: Tensor
+    ) -> None:
+        """Raises `probs` of pending topics' tokens, the more the longer they have waited.
+
+        They are not normalised again, so a beam keeps what it earns and prefers the paths where a
+        topic came most naturally.
+        """
+        starts, goes_on = ways
+        urge = _FIRST_URGE + state.waited[..., None] / _PATIENCE
+        logs = encoding.steering.view(-1, 1, 1) * (starts * urge + goes_on * (urge + _TO_FINISH))
+        ids = encoding.phrases[:, None, :, 0].expand_as(logs)
+        probs.scatter_reduce_(2, ids, logs.clamp(max=20).exp().to(probs), "prod")
+        probs[..., END] *= ~state.pending.any(2)
+        # "dog" must not become "dogma"; and where it may not end, a model runs on into rubbish.
+        closed = ((state.waited == 0) | torch.isin(tokens, self.stops)) & ~goes_on.any(2)
+        probs[closed, : self.size] *= ~self.joins_word
 
     def _first_state(self, encoding: TopicEncoding, paths: int, cache: Any) -> State:
         pending = Phrases.of(encoding.phrases).used.expand(-1, paths, -1)

@@ -15,6 +15,7 @@ StageName = Annotated[str, Field(pattern=r"^[a-z0-9_-]+$")]  # it names a folder
 class SearchSettings(Settings):
     beam: int = Field(default=4, gt=0, le=MOST_BEAM)
     temperature: Weight = 0  # above 0, sample instead
+    noise: Weight = 0  # Gumbel noise in a beam's scores, so that each seed finds another text
     candidates: int = Field(default=1, gt=0, le=256)  # samples to choose one essay from
     block_ngrams: Whole = 3
     min_tokens: Whole = 0

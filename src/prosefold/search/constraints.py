@@ -21,7 +21,8 @@ class Limits:
     most: Array  # [batch] a text is cut rather than grow longer
     in_words: bool = False  # or else those two count tokens
     block_ngrams: int = 0  # no n-gram of this size is written twice
-    block_stutter: bool = False  # nor a token twice in a row
+    repeatable: Array | None = None  # [vocabulary] except by these, which a word needs to be whole
+    block_stutter: bool = False  # no token is written twice in a row
     banned: tuple[int, ...] = (PAD, UNKNOWN, START)
     required: Array | None = None  # [batch, any] ids that a text must hold before it ends, or PAD
     allowed: Tensor | None = None  # [batch, 1, vocabulary] 1 or 0
@@ -65,7 +66,8 @@ class Limits:
         # PAD is always banned, so it fills the places of bans that do not apply.
         bans = [np.where(early[..., None], (*self.banned, END), (*self.banned, PAD))]
         if 0 < self.block_ngrams <= tokens.shape[2]:
-            bans.append(_repeats(tokens, self.block_ngrams))
+            repeats = _repeats(tokens, self.block_ngrams)
+            bans.append(repeats if self.repeatable is None else repeats * ~self.repeatable[repeats])
         if self.block_stutter:
             bans.append(tokens[..., -1:])
         if self.unfinished is not None and tokens.shape[2] > 2:

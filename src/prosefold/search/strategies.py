@@ -30,16 +30,23 @@ class Strategy(Protocol):
 
 
 class Beam:
-    """Keeps the likeliest paths."""
+    """Keeps the likeliest paths. With `noise`, each input's seed jolts its candidates' scores."""
 
-    def __init__(self, paths: int) -> None:
-        self.paths = paths
+    def __init__(self, paths: int, noise: float = 0, seeds: Sequence[int] = ()) -> None:
+        self.paths, self.noise = paths, noise
+        self._streams = _streams(seeds if noise else ())
 
     def first_scores(self) -> Array:
         return np.array([0.0] + [-np.inf] * (self.paths - 1))
 
     def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
         log_probs, tokens = distribution.top(self.paths + 1)
+        if self.noise:
+            order = log_probs.argsort(2)  # so that a jolt follows from a candidate's rank alone
+            jolts = np.stack(
+                [self._streams[i].gumbel(size=order.shape[1:]) for i in inputs.tolist()]
+            )
+            log_probs = log_probs + self.noise * np.take_along_axis(jolts, order.argsort(2), 2)
         totals = (scores[..., None] + log_probs).reshape(len(scores), -1)
         places = (-totals).argsort(1, "stable")[:, : 2 * self.paths]
         places += np.arange(0, totals.size, totals.shape[1])[:, None]
@@ -73,7 +80,7 @@ class Sampling(Greedy):
         prefixes: Array | None = None,
     ) -> None:
         self.paths, self.temperature, self._prefixes = paths, temperature, prefixes
-        self._streams = [np.random.default_rng(seed % 2**64) for seed in seeds]
+        self._streams = _streams(seeds)
 
     def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
         draws = [self._streams[i].random((self.paths, 2), np.float32) for i in inputs.tolist()]
@@ -89,4 +96,8 @@ class Sampling(Greedy):
 def strategy_for(settings: SearchSettings, seeds: Sequence[int]) -> Strategy:
     if settings.temperature:
         return Sampling(seeds, settings.candidates, settings.temperature)
-    return Beam(settings.beam) if settings.beam > 1 else Greedy()
+    return Beam(settings.beam, settings.noise, seeds) if settings.beam > 1 else Greedy()
+
+
+def _streams(seeds: Sequence[int]) -> list[np.random.Generator]:
+    return [np.random.default_rng(seed % 2**64) for seed in seeds]

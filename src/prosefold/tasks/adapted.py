@@ -33,7 +33,12 @@ class AdaptedSummarizer(Summarizer, Trainable):
         if request.words:
             least, most = max(1, min(least, request.words // 2)), request.words
         limits = Limits.of(len(texts), least, most)
-        limits = replace(limits, in_words=bool(request.words), block_ngrams=settings.block_ngrams)
+        limits = replace(
+            limits,
+            in_words=bool(request.words),
+            block_ngrams=settings.block_ngrams,
+            repeatable=codec.joins_word,
+        )
         strategy = strategy_for(settings, [request.seed] * len(texts))
         summaries = []
         for text, (best, *_) in zip(
@@ -47,7 +52,7 @@ class AdaptedSummarizer(Summarizer, Trainable):
 
 
 class AdaptedWriter(Writer, Trainable):
-    least_lengths = (0.0,)
+    least_lengths = (0.2,)  # a beam favours short sentences
     most_paths = 64
 
     @torch.inference_mode()
@@ -57,6 +62,9 @@ class AdaptedWriter(Writer, Trainable):
         generator, codec = self.generator, self.generator.codec
         assert isinstance(codec, PromptCodec)
         batch, encoding, limits = prepared(generator, briefs, settings, words)
+        limits = replace(
+            limits, banned=(*limits.banned, *codec.special_ids), repeatable=codec.joins_word
+        )
         encoding = generator.emphasized(encoding, torch.full(batch.source.shape, settings.steering))
         found = search(
             generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits

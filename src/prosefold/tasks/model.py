@@ -27,6 +27,6 @@ class Model(ABC):
 
     def _search(self, beam: int | None, temperature: float | None) -> SearchSettings:
         """The model's settings, with the user's choices. To ask for a beam is not to sample."""
-        if beam is not None and temperature is None:
-            temperature = 0
-        return self.search.changed(beam=beam, temperature=temperature)
+        if beam is None and temperature is None:
+            return self.search
+        return self.search.changed(beam=beam, temperature=temperature or 0, noise=0)
