@@ -235,7 +235,7 @@ def test_the_bundled_adapter_is_small_and_uses_its_topics():
         if "cannot be downloaded" not in str(error):
             raise
         pytest.skip("the backbone cannot be downloaded")
-    topics = ["ice cream", "Ngozi", "lighthouse"]
+    topics = ["ice cream", "Aunt Ngozi", "lighthouse"]
     essay = model.write(topics)
-    assert all(find_topic(topic, essay.text) for topic in topics)
+    assert all(find_topic(topic, essay.text) for topic in topics) and topics[1] in essay.text
     assert essay.text[0].isupper() and essay.text[-1] in ".!" and " ." not in essay.text

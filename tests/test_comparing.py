@@ -92,7 +92,6 @@ def test_an_interrupted_comparison_resumes_and_a_finished_one_trains_nothing(tmp
 def test_outputs_and_models_join_as_rows_and_names_stay_text(tmp_path, run):
     data, name = corpus(tmp_path / "data", "gan", news), "<b>|100%_"
     (tmp_path / "theirs.txt").write_text("".join(f"<script>{row.target}\n" for row in news(12, 2)))
-    model = Path(prosefold.__file__).parent / "bundled" / "summarizer"
     options = (
         "--data",
         data,
@@ -101,7 +100,7 @@ def test_outputs_and_models_join_as_rows_and_names_stay_text(tmp_path, run):
         "--outputs",
         f"{name}={tmp_path}/theirs.txt",
     )
-    printed = run("compare", model, *options).out
+    printed = run("compare", "--model", "summarizer", *options).out
     assert name in printed and "2.15M" in printed
     files = {path.name: path.read_text("utf-8-sig") for path in (tmp_path / "out").glob("*.*")}
     assert "<script>" not in files["report.html"] and "&lt;script&gt;" in files["report.html"]

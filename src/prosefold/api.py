@@ -154,6 +154,7 @@ def compare(
     *,
     data: Location,
     out: Location,
+    models: Sequence[Location] = (),
     seeds: int = 1,
     epochs: float | None = None,
     later_epochs: float | None = None,
@@ -169,7 +170,7 @@ def compare(
     target_column: str | None = None,
     quiet: bool = False,
 ) -> "Comparison":
-    """Trains the recipes among `systems`, and scores them beside the models and `outputs`.
+    """Trains the recipes among `systems`, and scores them beside any models and `outputs`.
 
     The tables and the report go into the folder `out`. The same call resumes a stopped comparison.
     """
@@ -183,9 +184,11 @@ def compare(
         if count is not None and not 0 < count < math.inf:
             raise UserError(f"{name} must be above 0, not {count}")
     names = list(map(str, [systems] if isinstance(systems, str | PathLike) else systems))
+    as_they_are = [name for name in names if not is_recipe(name)]
+    as_they_are += [str(model) for model in models if model != "lead-3"]  # it is in every table
     contest = Contest(
         recipes_for(list(filter(is_recipe, names)), size, settings or {}),
-        [name for name in names if not is_recipe(name)],
+        as_they_are,
         {name: _path(path) for name, path in (outputs or {}).items()},
         _path(data), _path(out), seeds, epochs, later_epochs, control, sample,
         _existing(graph), _existing(vectors), source_column, target_column,

@@ -150,10 +150,11 @@ class PromptCodec(SubwordCodec):
         return text_of(list(write_paragraph(keys, {}, self.in_words.vocabulary)))
 
     def _spellings(self, topic: str) -> list[str]:
+        """A topic may gain capitals, but keeps those that it was typed with."""
         if has_chinese(topic):
             return [topic]
         usual = self.in_words.vocabulary.spelling(topic_key(topic))
-        forms = [topic, topic[0].upper() + topic[1:], *[usual] * (usual.lower() == topic.lower())]
+        forms = [topic, topic[0].upper() + topic[1:], *[usual] * (usual.lower() == topic)]
         return [f" {form}" for form in dict.fromkeys(forms)]
 
     def _as_in(self, essay: str, topic: str) -> str:

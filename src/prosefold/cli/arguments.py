@@ -111,6 +111,10 @@ def _compare(parser: ArgumentParser) -> None:
     add("systems", nargs="*", metavar="RECIPE", help="to train; or a model's folder, or hf:NAME")
     add("--data", required=True, metavar="PATH", help=_DATA)
     add("--out", required=True, metavar="FOLDER", help="for the runs, tables and report")
+    add(
+        "--model", dest="models", action="append", default=[], metavar="MODEL",
+        help="add a row for a bundled model, a folder or hf:NAME, as it is",
+    )  # fmt: skip
     add("--seeds", type=int, default=1, metavar="N", help="train each recipe N times")
     add("--epochs", type=float, help="passes over the data in each recipe's first stage")
     add("--later-epochs", type=float, metavar="EPOCHS", help="and in each later stage")

@@ -93,7 +93,7 @@ def run_comparison(contest: Contest, device: torch.device, display: Display) -> 
                 done.append((recipe, run))
                 entries += decoding.stage_entries(recipe, run, seed)
                 curves.setdefault(recipe.name, curve_of(recipe, run))
-        entries += [decoding.entry(name, name, 0) for name in contest.models]
+        entries += [decoding.entry(_row_name(model), model, 0) for model in contest.models]
         entries += [Entry(name, [texts[n] for n in kept]) for name, texts in given.items()]
         result = tabulated(contest.data.resolve().name, task, entries, scoring, curves)
         write_tables(result, contest.out)
@@ -101,6 +101,10 @@ def run_comparison(contest: Contest, device: torch.device, display: Display) -> 
         write_whole(contest.out / RESULT_FILE, result.model_dump_json(indent=1))
     display.say(f"the tables and report.html are in {contest.out}")
     return result
+
+
+def _row_name(model: str) -> str:
+    return f"{model}, bundled" if plan.is_recipe(model) else model
 
 
 def _task_of(contest: Contest) -> Task:
@@ -112,7 +116,11 @@ def _task_of(contest: Contest) -> Task:
 
 def _check(contest: Contest) -> None:
     """Everything that can be refused before any training is."""
-    names = [*(recipe.name for recipe in contest.recipes), *contest.models, *contest.outputs]
+    names = [
+        *(recipe.name for recipe in contest.recipes),
+        *map(_row_name, contest.models),
+        *contest.outputs,
+    ]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise UserError(f"two systems are named {min(repeated)}; rename one")
     if taken := {SummaryScoring.baseline, EssayScoring.baseline} & contest.outputs.keys():

@@ -76,7 +76,7 @@ class Abs(Decoder):
 
         words = embed_scaled(tokens, self.embedding)
         state, (hidden, context, attention) = unrolled(step, state, words)
-        features = self.features(torch.cat([hidden, context], 3)).tanh()
+        features = self.features(torch.cat([hidden, context], 3))
         return Steps(state, Output(features), {"source": attention})
 
     def projection(self) -> tuple[Tensor, Tensor]:
