@@ -125,42 +125,43 @@ def preparing(options: argparse.Namespace) -> Rows:
     )
 
 
-def commands(options: argparse.Namespace) -> Rows:
+def summarizing(options: argparse.Namespace) -> Rows:
     torch = best_of(3, "-c", "import torch")
     yield row(
         "--help, against importing torch", best_of(3, "-m", "prosefold", "--help"), torch, 1 / 0.3
     )
-    for command, model, corpus in (
-        ("summarize", "summarizer", "cnn-raw"),
-        ("write", "writer", "roc-titles"),
-        ("write", "writer-lm", "roc-titles"),
-    ):
-        for count in options.counts[: 2 if model == "writer-lm" else None]:
-            rows = written(options, corpus, count)
-            run = (
-                "-m",
-                "prosefold",
-                command,
-                "--model",
-                model,
-                "--data",
-                rows,
-                "--device",
-                options.device,
-            )
-            cold = count == 1 and model == "summarizer"
-            ours = best_of(3 if cold else 1, *run)
-            yield row(
-                f"{command} --model {model}, {count:,} from a cold start",
-                ours,
-                cold and torch,
-                1 / 1.5,
-            )
+    one = best_of(3, "-m", "prosefold", "summarize", HERE.parent / "examples" / "article.txt")
+    yield row("one article from a cold start, against importing torch", one, torch, 1 / 1.5)
+    yield from command(options, "summarize", "summarizer", "cnn-raw", options.counts)
     news = options.shared / "data" / "cnn-raw"
     for times in (1, 10, 100):
+        ours = job("single", "summarizer", news, 5, options.device, times)
+        yield row(f"summarizer, one article {times} times the usual length", ours)
+
+
+def writing(options: argparse.Namespace) -> Rows:
+    yield row(
+        "writer, one essay",
+        job("single", "writer", options.shared / "data" / "roc-titles", 5, options.device),
+    )
+    yield from command(options, "write", "writer", "roc-titles", options.counts)
+    yield from command(options, "write", "writer-lm", "roc-titles", options.counts[:2])
+
+
+def command(
+    options: argparse.Namespace, name: str, model: str, corpus: str, counts: list[int]
+) -> Rows:
+    for count in counts:
+        given = (
+            "--model",
+            model,
+            "--data",
+            written(options, corpus, count),
+            "--device",
+            options.device,
+        )
         yield row(
-            f"summarizer, one article {times} times the usual length",
-            job("single", "summarizer", news, 5, options.device, times),
+            f"{name} --model {model}, {count:,} rows", best_of(1, "-m", "prosefold", name, *given)
         )
 
 
@@ -219,7 +220,9 @@ def described(found: dict) -> str:
 
 
 def main() -> None:
-    sections = {s.__name__: s for s in (papers, peers, backbones, preparing, commands, http)}
+    sections = {
+        s.__name__: s for s in (papers, peers, backbones, preparing, summarizing, writing, http)
+    }
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add = parser.add_argument
     add("--device", default="cpu")

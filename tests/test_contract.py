@@ -207,6 +207,7 @@ def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp
         "search.temperature": 0,
         "search.steering": 0,
         "search.noise": 0,
+        "search.repeat_penalty": 0,
     }
     settings |= {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
     settings |= {f"stages.{name}.steps": 8 for name in later}

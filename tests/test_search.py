@@ -123,3 +123,12 @@ def test_blocking_never_keeps_a_word_from_being_finished():
     limits = replace(Limits.of(1, 0, 9), block_ngrams=3, repeatable=repeatable)
     limits.apply(distribution, tokens, np.array([[5, 5]]))
     assert distribution.probs[0, :, 7:9].tolist() == [[1, 1], [1, 0]]
+
+
+def test_the_repeat_penalty_falls_once_on_each_token_that_would_repeat_a_pair():
+    distribution, limits = (
+        Distribution(torch.ones(1, 1, 64)),
+        replace(Limits.of(1, 0, 9), repeat_penalty=2),
+    )
+    limits.apply(distribution, np.array([[[5, 6, 5, 6, 7, 5]]]), np.array([[6]]))
+    assert distribution.probs[0, 0, 5:8].log().tolist() == pytest.approx([0, -2, 0])

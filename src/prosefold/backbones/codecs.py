@@ -34,10 +34,12 @@ class SubwordCodec(Codec):
         self.special_ids = tuple(index + OFFSET for index in self.tokenizer.all_special_ids)
         self.counts_as_word = np.zeros(self.size, bool)
         self.joins_word = np.zeros(self.size, bool)  # whether it would lengthen the word before it
+        self.is_lower = np.zeros(self.size, bool)  # whether it starts a word with no capital
         for token, index in self.tokenizer.get_vocab().items():
             if token and index + OFFSET < self.size:
                 spaced = token[0] in _SPACE_MARKS
                 self.counts_as_word[index + OFFSET] = spaced and token[1:2].isalnum()
+                self.is_lower[index + OFFSET] = spaced and "a" <= token[1:2] <= "z"
                 self.joins_word[index + OFFSET] = token[0].isascii() and token[0].isalpha()
 
     def text(self, ids: Iterable[int]) -> str:

@@ -54,6 +54,7 @@ class WriterLm(Adapted):
     extra_losses = ("transfer",)
     clipped_apart = ("soft_prefix.latents.student.",)
     joins_word: Tensor  # [vocabulary]
+    follows_stop: Tensor  # [vocabulary]
     stops: Tensor
 
     def __init__(self, settings: WriterLmSettings, codec: PromptCodec) -> None:
@@ -71,6 +72,8 @@ class WriterLm(Adapted):
             nn.init.zeros_(parameter)
         self.bonuses.bias.data = torch.tensor(_FIRST_BONUSES)
         self.register_buffer("joins_word", torch.from_numpy(codec.joins_word), persistent=False)
+        follows_stop = torch.from_numpy(~codec.joins_word & ~codec.is_lower)
+        self.register_buffer("follows_stop", follows_stop, persistent=False)
         self.register_buffer(
             "stops", torch.tensor([codec.ids(s)[-1] for s in ".!?"]), persistent=False
         )
@@ -134,9 +137,10 @@ class WriterLm(Adapted):
         ids = encoding.phrases[:, None, :, 0].expand_as(logs)
         probs.scatter_reduce_(2, ids, logs.clamp(max=20).exp().to(probs), "prod")
         probs[..., END] *= ~state.pending.any(2)
-        # "dog" must not become "dogma"; and where it may not end, a model runs on into rubbish.
-        closed = ((state.waited == 0) | torch.isin(tokens, self.stops)) & ~goes_on.any(2)
-        probs[closed, : self.size] *= ~self.joins_word
+        free = ~goes_on.any(2)
+        probs[(state.waited == 0) & free, : self.size] *= ~self.joins_word  # "dog", not "dogma"
+        # Where it would rather end, a model runs on into tokens that it was never trained on.
+        probs[torch.isin(tokens, self.stops) & free, : self.size] *= self.follows_stop
 
     def _first_state(self, encoding: TopicEncoding, paths: int, cache: Any) -> State:
         pending = Phrases.of(encoding.phrases).used.expand(-1, paths, -1)

@@ -24,6 +24,11 @@ class Distribution:
         """`ids` is [batch, paths, any]."""
         self.probs.scatter_(2, self._tensor(ids), 0.0)
 
+    def damp(self, ids: Array, factor: float) -> None:
+        """An id that stands twice in `ids` [batch, paths, any] is damped once."""
+        places = self._tensor(ids)
+        self.probs.scatter_(2, places, self.probs.gather(2, places) * factor)
+
     def at_least(self, token: int, floor: float) -> None:
         self.probs.select(2, token).clamp_(min=floor)
 

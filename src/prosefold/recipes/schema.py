@@ -18,6 +18,7 @@ class SearchSettings(Settings):
     noise: Weight = 0  # Gumbel noise in a beam's scores, so that each seed finds another text
     candidates: int = Field(default=1, gt=0, le=256)  # samples to choose one essay from
     block_ngrams: Whole = 3
+    repeat_penalty: Weight = 0  # on writing a pair of tokens again
     min_tokens: Whole = 0
     max_tokens: Count = 120
     fit_lengths: bool = True

@@ -1,5 +1,6 @@
 """What a search may write, and for how long. The bookkeeping is NumPy's: its calls cost less."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from prosefold.arrays import Array
 from prosefold.batching.codec import WordCodec
 from prosefold.models.distribution import Distribution
+from prosefold.recipes.schema import SearchSettings
 from prosefold.text.vocabulary import END, PAD, START, UNKNOWN
 
 _GLUE = 300  # the commonest words, such as "after" and "which", before which a phrase can end
@@ -22,6 +24,7 @@ class Limits:
     in_words: bool = False  # or else those two count tokens
     block_ngrams: int = 0  # no n-gram of this size is written twice
     repeatable: Array | None = None  # [vocabulary] except by these, which a word needs to be whole
+    repeat_penalty: float = 0  # taken from the log-probability of a pair that is written again
     block_stutter: bool = False  # no token is written twice in a row
     banned: tuple[int, ...] = (PAD, UNKNOWN, START)
     required: Array | None = None  # [batch, any] ids that a text must hold before it ends, or PAD
@@ -32,6 +35,10 @@ class Limits:
     @classmethod
     def of(cls, batch: int, least: Array | int, most: Array | int) -> "Limits":
         return cls(np.zeros(batch, np.int64) + least, np.zeros(batch, np.int64) + most)
+
+    def under(self, settings: SearchSettings, in_words: bool) -> "Limits":
+        blocked, penalty = settings.block_ngrams, settings.repeat_penalty
+        return replace(self, in_words=in_words, block_ngrams=blocked, repeat_penalty=penalty)
 
     def grounded(self, codec: WordCodec, source: Tensor) -> "Limits":
         """Also bans names and numbers that `source` [batch, source] lacks, and a full stop that
@@ -66,8 +73,9 @@ class Limits:
         # PAD is always banned, so it fills the places of bans that do not apply.
         bans = [np.where(early[..., None], (*self.banned, END), (*self.banned, PAD))]
         if 0 < self.block_ngrams <= tokens.shape[2]:
-            repeats = _repeats(tokens, self.block_ngrams)
-            bans.append(repeats if self.repeatable is None else repeats * ~self.repeatable[repeats])
+            bans.append(self._repeats(tokens, self.block_ngrams))
+        if self.repeat_penalty and tokens.shape[2] > 1:
+            distribution.damp(self._repeats(tokens, 2), math.exp(-self.repeat_penalty))
         if self.block_stutter:
             bans.append(tokens[..., -1:])
         if self.unfinished is not None and tokens.shape[2] > 2:
@@ -78,6 +86,15 @@ class Limits:
             distribution.keep(self.allowed)
         distribution.ban(np.concatenate(bans, 2))
         distribution.at_least(END, _FLOOR)
+
+    def _repeats(self, tokens: Array, ngram: int) -> Array:
+        """The tokens that would complete an n-gram that the path has, and PAD for the rest."""
+        count = tokens.shape[2] - ngram + 1
+        completing = tokens[..., ngram - 1 :]
+        for start in range(ngram - 1):
+            opening = tokens[..., count + start, None]
+            completing = completing * (tokens[..., start : start + count] == opening)
+        return completing if self.repeatable is None else completing * ~self.repeatable[completing]
 
 
 def _unfinished_pairs(codec: WordCodec, source: Array) -> Array:
@@ -91,13 +108,3 @@ def _unfinished_pairs(codec: WordCodec, source: Array) -> Array:
         triples = list(zip(*row, strict=True))
         found[number] = {(a, b) for a, b, _ in triples} - {(a, b) for a, b, on in triples if not on}
     return found
-
-
-def _repeats(tokens: Array, ngram: int) -> Array:
-    """The tokens that would complete an n-gram that the path already has, and PAD for the rest."""
-    count = tokens.shape[2] - ngram + 1
-    completing = tokens[..., ngram - 1 :]
-    for start in range(ngram - 1):
-        opening = tokens[..., count + start, None]
-        completing = completing * (tokens[..., start : start + count] == opening)
-    return completing

@@ -30,16 +30,24 @@ class Strategy(Protocol):
 
 
 class Beam:
-    """Keeps the likeliest paths. With `noise`, each input's seed jolts its candidates' scores."""
+    """Keeps the likeliest paths.
+
+    With `noise`, each input's seed draws its first token, which otherwise is nearly always the
+    same name, and then jolts its candidates' scores.
+    """
 
     def __init__(self, paths: int, noise: float = 0, seeds: Sequence[int] = ()) -> None:
         self.paths, self.noise = paths, noise
         self._streams = _streams(seeds if noise else ())
+        self._opening = Sampling(seeds, paths) if noise else None
 
     def first_scores(self) -> Array:
         return np.array([0.0] + [-np.inf] * (self.paths - 1))
 
     def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
+        if self._opening:
+            drawn, self._opening = self._opening.choose(distribution, scores, inputs), None
+            return drawn
         log_probs, tokens = distribution.top(self.paths + 1)
         if self.noise:
             order = log_probs.argsort(2)  # so that a jolt follows from a candidate's rank alone

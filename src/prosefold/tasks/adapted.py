@@ -33,12 +33,7 @@ class AdaptedSummarizer(Summarizer, Trainable):
         if request.words:
             least, most = max(1, min(least, request.words // 2)), request.words
         limits = Limits.of(len(texts), least, most)
-        limits = replace(
-            limits,
-            in_words=bool(request.words),
-            block_ngrams=settings.block_ngrams,
-            repeatable=codec.joins_word,
-        )
+        limits = replace(limits.under(settings, bool(request.words)), repeatable=codec.joins_word)
         strategy = strategy_for(settings, [request.seed] * len(texts))
         summaries = []
         for text, (best, *_) in zip(
@@ -52,7 +47,7 @@ class AdaptedSummarizer(Summarizer, Trainable):
 
 
 class AdaptedWriter(Writer, Trainable):
-    least_lengths = (0.2,)  # a beam favours short sentences
+    least_lengths = (0.1,)  # a beam favours short sentences
     most_paths = 64
 
     @torch.inference_mode()

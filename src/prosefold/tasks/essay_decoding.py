@@ -64,7 +64,7 @@ def prepared(
     return (
         batch,
         encoding,
-        replace(limits, in_words=bool(words), block_ngrams=settings.block_ngrams),
+        limits.under(settings, bool(words)),
     )
 
 

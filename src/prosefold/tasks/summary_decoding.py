@@ -34,7 +34,7 @@ def decode_summaries(generator: Generator, batch: Batch, request: Request) -> li
         wanted = available * 2 // 3 * (available < settings.min_tokens)
         least, most = (new.sum(1) // 3).clip(1, max(1, settings.min_tokens)), settings.max_tokens
     limits = Limits.of(len(source), least, most)
-    limits = replace(limits, in_words=bool(request.words), block_ngrams=settings.block_ngrams)
+    limits = limits.under(settings, bool(request.words))
     if settings.grounded:
         limits = limits.grounded(codec, batch.source)
     opening = (source[..., None] == codec.stops).any(2).cumsum(1) == 0
