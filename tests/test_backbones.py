@@ -69,15 +69,15 @@ def test_progress_equals_a_plain_search_for_each_topic(topics, text):
 
 def test_steering_brings_in_topics_that_the_model_would_leave_out():
     generator = untrained("writer-lm", stories(20))
-    recipe, topics = load_recipe("writer-lm"), ["Zxq", "old lantern"]
+    recipe, topics = load_recipe("writer-lm"), ["lantern", "stoat buried"]
 
     def used(steering):
         search = recipe.search.changed(steering=steering, block_ngrams=0)
         essays = model_of(Config(recipe=recipe, search=search), generator).write(topics, samples=4)
         return sum(topic.lower() in essay.text.lower() for essay in essays for topic in topics)
 
-    generator.bonuses.bias.data[:3] = -5
-    assert (used(0), used(10)) == (0, 8)
+    generator.bonuses.bias.data[:3] = -3
+    assert (used(0), used(3)) == (0, 8)
 
 
 @pytest.mark.parametrize("recipe", ON_BACKBONES)
