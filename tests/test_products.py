@@ -14,6 +14,7 @@ from toys import (
     untrained,
 )
 
+import prosefold
 from prosefold.devices import mixed_precision
 from prosefold.models.attention import NOTHING_YET, additive, temporal
 from prosefold.models.layers import tanh
@@ -122,3 +123,8 @@ def test_a_gpu_agrees_with_the_cpu_and_trains_every_stage(recipe, tmp_path):
         recipe, data, tmp_path / "run", {"precision": "auto"}, steps=40, device="cuda"
     )
     assert len(texts_of(model, examples)) == 20
+
+
+def test_a_model_can_be_loaded_under_inference_mode(writer):
+    with torch.inference_mode():
+        assert prosefold.load("writer", device="cpu").write("dog") == writer.write("dog")

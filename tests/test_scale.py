@@ -52,7 +52,9 @@ def test_reading_four_times_the_rows_takes_no_more_memory(tmp_path, name):
 def test_accents_far_down_a_long_file_decide_its_encoding(tmp_path, encoding):
     last = "The café’s crème brûlée costs €5 and is naïve."
     (tmp_path / "a.csv").write_bytes(
-        ("text\n" + f"{'The ferry was late again this morning. ' * 99}\n" * 1200 + last).encode(encoding)
+        ("text\n" + f"{'The ferry was late again this morning. ' * 99}\n" * 1200 + last).encode(
+            encoding
+        )
     )
     assert read_split(tmp_path / "a.csv", "test", [ID, ARTICLE])[-1].source == last
 

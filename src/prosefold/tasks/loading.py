@@ -19,6 +19,7 @@ HUB = "hf:"
 _BUNDLED = Path(__file__).parent.parent / "bundled"
 
 
+@torch.inference_mode(False)  # weights made under it keep no count of their changes
 def open_model(name: str | Path, device: torch.device, task: Task | None = None) -> Model:
     """A folder that holds a model, or else the name of one that needs no folder of the user's."""
     if isinstance(name, str) and name.startswith(HUB):
