@@ -23,11 +23,14 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork")
 
 def train_until_killed(recipe, data, out, options, reached, step):
     """Saves at every step, so that many kills land inside a save."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     take_step, loop.SAVE_SECONDS = loop.Trainer._step, 0
 
     def announce(trainer, *arguments):
         if (trainer.position.stage, trainer.position.step) >= step:
             reached.set()
+        if trainer.position.stage == len(trainer.stages) - 1 and arguments[-1] > 0.9:
+            time.sleep(60)  # however late the signal is, the run must not finish
         return take_step(trainer, *arguments)
 
     loop.Trainer._step = announce
@@ -59,6 +62,8 @@ def test_after_20_kills_a_run_ends_as_an_unbroken_one(recipe, tmp_path):
         assert reached.wait(60)
         time.sleep(chance.uniform(0, 0.03))
         os.kill(process.pid, signal.SIGINT if number % 5 == 4 else signal.SIGKILL)
+        process.join(5)
+        process.kill()
         process.join()
         assert process.exitcode != 0
     train_tiny(recipe, data, tmp_path / "killed", **options)
