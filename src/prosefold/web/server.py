@@ -13,7 +13,7 @@ from prosefold.comparison.ratings import open_ratings
 from prosefold.errors import UserError
 from prosefold.tasks.loading import HUB
 from prosefold.web.app import create_app
-from prosefold.web.worker import Worker
+from prosefold.web.worker import COMPUTE, Worker
 
 _HOST = "127.0.0.1"
 
@@ -36,7 +36,7 @@ def workers_for(models: Sequence[str], device: str) -> dict[str, Worker]:
     """By the name that requests use. The bundled `writer-lm` loads only if it is asked for."""
     workers = {}
     for location in models or ("summarizer", "writer"):
-        model = api.load(location, device=device)
+        model = COMPUTE.submit(api.load, location, device=device).result()
         name = location if location.startswith(HUB) else Path(location).resolve().name
         if name in workers:
             raise UserError(f"two models are named {name}; rename a folder")

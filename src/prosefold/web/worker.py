@@ -1,10 +1,10 @@
-"""One thread for each model, which takes the requests that wait as one batch."""
+"""A queue for each model, which takes the requests that wait as one batch."""
 
 import asyncio
 import logging
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -14,6 +14,10 @@ from prosefold.recipes.model_settings import Task
 
 _BATCH = 32
 _LINGER = 0.005  # seconds: clients that were answered together come back together
+
+# All models load and compute on this one thread. Each thread that calls torch gets a team of
+# OpenMP threads, and with more of those than cores, they sleep between calls and are slow to wake.
+COMPUTE = ThreadPoolExecutor(1)
 
 
 @dataclass(frozen=True)
@@ -40,9 +44,8 @@ class Worker:
 
     def _work(self) -> None:
         while True:
-            self._run(
-                [job for job in self._next_batch() if job.future.set_running_or_notify_cancel()]
-            )
+            jobs = [job for job in self._next_batch() if job.future.set_running_or_notify_cancel()]
+            COMPUTE.submit(self._run, jobs).result()
 
     def _next_batch(self) -> list[_Job]:
         """The oldest job, and others with its options."""
