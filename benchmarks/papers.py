@@ -19,7 +19,8 @@ import numpy as np
 import torch
 
 from prosefold.batching.article_codec import ArticleCodec
-from prosefold.batching.batch import Batch, Item
+from prosefold.batching.batch import Batch
+from prosefold.batching.item import Item
 from prosefold.batching.order import TrainingSet
 from prosefold.batching.shards import Shards
 from prosefold.batching.topic_codec import TopicCodec
@@ -99,7 +100,7 @@ def workload(name: str, batch: int, precision: str, device: torch.device, folder
     stage, examples = recipe.stages[STAGES[name]], [Example(row, "", "text") for row in rows]
     players = Players(generator, Critic(recipe.critic, WORDS).to(device), 60)
     cycle, updater = cycle_for(stage, players, examples), Updater(stage, players, recipe.critic)
-    premade = SimpleNamespace(encode=lambda example: items[example.id])
+    premade = SimpleNamespace(encode=lambda example: items[example.id], suits_workers=False)
     data, steps = TrainingSet(Shards(examples, premade, folder), device), count(-1)
     autocast = partial(mixed_precision, device, precision)
     return lambda: updater.follow(cycle(data.batch(next(steps) % POOL, batch, [0])), autocast)

@@ -59,8 +59,8 @@ def test_accents_far_down_a_long_file_decide_its_encoding(tmp_path, encoding):
     assert read_split(tmp_path / "a.csv", "test", [ID, ARTICLE])[-1].source == last
 
 
-@pytest.mark.parametrize("recipe", ["summarizer", "tegke"])
-def test_a_pass_over_shards_on_disk_meets_each_example_once(recipe, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("recipe", "cores"), [("summarizer", 1), ("summarizer", 3), ("tegke", 3)])
+def test_a_pass_over_shards_meets_each_example_once(recipe, cores, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD", 16)
     monkeypatch.setattr(order, "SHARD", 16)
     examples = examples_for(recipe, 50)
@@ -70,10 +70,12 @@ def test_a_pass_over_shards_on_disk_meets_each_example_once(recipe, tmp_path, mo
         return repr([item.source, item.target, item.extra_words, sorted(item.details.items())])
 
     expected = sorted(plain(codec.encode(example)) for example in examples)
-    for encoder in (codec, None):  # the second time, all comes from disk
-        data = order.TrainingSet(shards.Shards(examples, encoder, tmp_path), torch.device("cpu"))
+    for _ in range(2):
+        items = shards.Shards(examples, codec, tmp_path, cores)
+        data = order.TrainingSet(items, torch.device("cpu"))
         batches = [data.batch(step, 4, [0]) for step in range(data.steps_per_epoch(4))]
         assert sorted(plain(item) for batch in batches for item in batch.items) == expected
+        monkeypatch.setattr(shards, "_write", None)  # the second time, all comes from disk
 
 
 def test_a_second_run_reads_the_cache_and_a_changed_file_does_not(pairs, tmp_path, monkeypatch):

@@ -7,8 +7,8 @@ import numpy as np
 
 from prosefold.arrays import Array
 from prosefold.backbones.loading import Backbone, open_backbone
-from prosefold.batching.batch import Item
 from prosefold.batching.codec import Codec
+from prosefold.batching.item import Item
 from prosefold.batching.topic_codec import TopicCodec, topic_key
 from prosefold.corpus.example import Example
 from prosefold.corpus.topics import topics_of

@@ -1,7 +1,6 @@
 """What can be counted about a whole article before any network reads it."""
 
 from dataclasses import dataclass
-from itertools import count, repeat
 
 import numpy as np
 
@@ -27,10 +26,8 @@ class Article:
     @classmethod
     def of(cls, words: Words, vocabulary: Vocabulary, longest_sentence: int) -> "Article":
         """Sentences longer than `longest_sentence` count as several."""
-        numbers = dict(zip(dict.fromkeys(words.keys), count(), strict=False))
-        word = np.fromiter(map(numbers.__getitem__, words.keys), np.int64, len(words))
-        ids = np.fromiter(map(vocabulary.ids.get, numbers, repeat(UNKNOWN)), np.int64)[word]
-        base = len(numbers) + 1
+        word = vocabulary.number(words.keys)[0].astype(np.int64)
+        ids, base = np.where(word < len(vocabulary), word, UNKNOWN), word.max() + 2
         pair = word * base + np.append(word[1:], base - 1)
         triple = pair * base + np.append(base - 1, word[:-1])
         total, so_far = _occurrences(np.stack([word, pair, triple]))
@@ -47,8 +44,7 @@ class Article:
 
 def _occurrences(codes: Array) -> tuple[Array, Array]:
     """For each code, how often it stands in its whole row, and how often up to there."""
-    order = codes.argsort(1, "stable") if codes.max() >> 38 else _quick_order(codes)
-    order = (order + codes.shape[1] * np.arange(len(codes))[:, None]).ravel()
+    order = (_stable_order(codes) + codes.shape[1] * np.arange(len(codes))[:, None]).ravel()
     ordered, is_first = codes.ravel()[order], np.ones(codes.size, bool)
     is_first[1:] = ordered[1:] != ordered[:-1]
     is_first[:: codes.shape[1]] = True
@@ -59,6 +55,9 @@ def _occurrences(codes: Array) -> tuple[Array, Array]:
     return total.reshape(codes.shape), so_far.reshape(codes.shape)
 
 
-def _quick_order(codes: Array) -> Array:
-    """A stable argsort of each row: NumPy sorts plain numbers many times faster."""
-    return np.sort(codes << 24 | np.arange(codes.shape[1])) & (1 << 24) - 1
+def _stable_order(codes: Array) -> Array:
+    """Of each row. If the places fit beside the codes, a plain sort is many times faster."""
+    bits = codes.shape[1].bit_length()
+    if codes.max() >> (63 - bits):
+        return codes.argsort(1, "stable")
+    return np.sort(codes << bits | np.arange(codes.shape[1])) & (1 << bits) - 1

@@ -9,8 +9,8 @@ import numpy as np
 import safetensors.numpy
 
 from prosefold.batching.article import Article
-from prosefold.batching.batch import Item
 from prosefold.batching.codec import WordCodec, load_vocabulary
+from prosefold.batching.item import Item
 from prosefold.batching.ranker import SentenceRanker
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
@@ -25,6 +25,8 @@ _LONGEST_SENTENCE = 100
 
 
 class ArticleCodec(WordCodec):
+    suits_workers = True
+
     def __init__(
         self, settings: ArticleSettings, vocabulary: Vocabulary, ranker: SentenceRanker
     ) -> None:

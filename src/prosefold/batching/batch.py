@@ -1,25 +1,14 @@
-"""One example as ids, and several as padded tensors."""
+"""Several examples as padded tensors."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from prosefold.arrays import Array
-from prosefold.text.words import Words
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """Ids past the vocabulary stand for `extra_words`: the source's own unknown words."""
-
-    source: Array
-    target: Array  # ends with END unless it was cut; empty when there is no reference
-    extra_words: list[str]
-    details: dict[str, Array] = field(default_factory=dict)  # whatever else the model reads
-    document: Words | None = None  # kept only when there is no reference, to write prose from
+from prosefold.batching.item import Item
 
 
 @dataclass(frozen=True)

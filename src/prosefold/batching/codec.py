@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 
 from prosefold.arrays import Array
-from prosefold.batching.batch import Item
+from prosefold.batching.item import Item
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
 from prosefold.text.sentences import FULL_STOPS
@@ -23,6 +22,7 @@ class Codec(ABC):
     """Every codec's first ids are those of `SPECIALS`."""
 
     considers_all = True  # False if the end of a long source is cut off unseen
+    suits_workers = False  # True if it encodes slowly, and is quick to send to another process
     size: int
     counts_as_word: Array  # [size] whether a reader would count one more word
 
@@ -74,16 +74,11 @@ class WordCodec(Codec):
         self, source: Sequence[str], target: Sequence[str], limit: int
     ) -> tuple[Array, Array, list[str]]:
         """Ids of the source and of the target's first `limit` tokens, and the extra words."""
-        known = self.vocabulary.ids
-        source_ids = np.fromiter(map(known.get, source, repeat(PAD)), np.int32, len(source))
-        unknown = [source[place] for place in (source_ids == PAD).nonzero()[0].tolist()]
-        extra_words = list(dict.fromkeys(unknown))
-        extra = {key: index for index, key in enumerate(extra_words, len(self.vocabulary))}
-        source_ids[source_ids == PAD] = [extra[key] for key in unknown]
-        target_ids = [known.get(key) or extra.get(key, UNKNOWN) for key in target]
+        source_ids, extra = self.vocabulary.number(source)
+        target_ids = [self.vocabulary.ids.get(key) or extra.get(key, UNKNOWN) for key in target]
         if target_ids:
             target_ids.append(END)
-        return source_ids, np.array(target_ids[:limit], np.int32), extra_words
+        return source_ids, np.array(target_ids[:limit], np.int32), list(extra)
 
 
 def load_vocabulary(folder: Path) -> Vocabulary:

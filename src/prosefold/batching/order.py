@@ -7,7 +7,8 @@ import torch
 
 from prosefold import parallel
 from prosefold.arrays import Array
-from prosefold.batching.batch import Batch, Item
+from prosefold.batching.batch import Batch
+from prosefold.batching.item import Item
 from prosefold.batching.shards import SHARD, Shards
 
 _POOL = 8  # batches whose examples are sorted by length together, to spare padding

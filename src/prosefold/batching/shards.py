@@ -1,26 +1,38 @@
 """A corpus as ids on disk. A shard is encoded when it is first met, so training starts at once."""
 
 import json
+import signal
 from collections.abc import Sequence
 from pathlib import Path
 
+import joblib
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from prosefold.batching.batch import Item
+from prosefold.arrays import Array
 from prosefold.batching.codec import Codec
+from prosefold.batching.item import Item
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
 
 SHARD = 2048  # examples
+_MOST_WORKERS = 8
+_IDLE_SECONDS = 30  # after which a worker ends
+
+# Each field's arrays one after another, with their lengths; and each item's extra words.
+Packed = tuple[dict[str, Array], list[list[str]]]
 
 
 class Shards:
     """One shard at a time is in memory."""
 
-    def __init__(self, examples: Sequence[Example], codec: Codec, folder: Path) -> None:
+    def __init__(
+        self, examples: Sequence[Example], codec: Codec, folder: Path, cores: int = 1
+    ) -> None:
         self.examples, self.codec, self.folder = examples, codec, folder
+        worthwhile = codec.suits_workers and len(examples) > SHARD
+        self._workers = min(cores, _MOST_WORKERS) if worthwhile else 1
         self._held: tuple[int, list[Item]] = -1, []
 
     def __getitem__(self, index: int) -> Item:
@@ -28,32 +40,47 @@ class Shards:
         if self._held[0] != number:
             path = self.folder / f"{number}.safetensors"
             try:
-                items = _read(path)
+                self._held = number, _read(path)
             except (FileNotFoundError, SafetensorError):
-                items = list(
-                    map(self.codec.encode, self.examples[number * SHARD : (number + 1) * SHARD])
-                )
-                _write(path, items)
-            self._held = number, items
+                _write(path, self._encoded(self.examples[number * SHARD : (number + 1) * SHARD]))
+                self._held = number, _read(path)
         return self._held[1][place]
 
+    def _encoded(self, examples: Sequence[Example]) -> list[Packed]:
+        """The workers leave Ctrl-C to this process, which then ends them."""
+        size = -(-len(examples) // self._workers)
+        parts = (examples[start : start + size] for start in range(0, len(examples), size))
+        workers = joblib.Parallel(
+            self._workers,
+            max_nbytes=None,
+            idle_worker_timeout=_IDLE_SECONDS,
+            initializer=signal.signal,
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+        )
+        return workers(joblib.delayed(_pack)(self.codec, part) for part in parts)
 
-def _write(path: Path, items: list[Item]) -> None:
-    """Each field's arrays one after another, and where each ends."""
+
+def _pack(codec: Codec, examples: Sequence[Example]) -> Packed:
+    items = list(map(codec.encode, examples))
     rows = [{"source": item.source, "target": item.target, **item.details} for item in items]
     arrays = {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
-    ends = {f"{name}.ends": np.cumsum([len(row[name]) for row in rows]) for name in arrays}
-    words = {"extra_words": json.dumps([item.extra_words for item in items])}
-    write_whole(path, safetensors.numpy.save(arrays | ends, words))
+    lengths = {f"{name}.lengths": np.array([len(row[name]) for row in rows]) for name in arrays}
+    return arrays | lengths, [item.extra_words for item in items]
+
+
+def _write(path: Path, parts: list[Packed]) -> None:
+    arrays = {name: np.concatenate([part[name] for part, _ in parts]) for name in parts[0][0]}
+    extra_words = json.dumps([words for _, rows in parts for words in rows])
+    write_whole(path, safetensors.numpy.save(arrays, {"extra_words": extra_words}))
 
 
 def _read(path: Path) -> list[Item]:
     with safe_open(path, "np") as file:
         extra_words = json.loads(file.metadata()["extra_words"])
         fields = {
-            name: np.split(file.get_tensor(name), file.get_tensor(f"{name}.ends")[:-1])
+            name: np.split(file.get_tensor(name), file.get_tensor(f"{name}.lengths").cumsum()[:-1])
             for name in file.keys()  # noqa: SIM118 (not a dict)
-            if not name.endswith(".ends")
+            if not name.endswith(".lengths")
         }
     sources, targets = fields.pop("source"), fields.pop("target")
     return [

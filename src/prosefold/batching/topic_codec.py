@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from prosefold.arrays import Array
-from prosefold.batching.batch import Item
 from prosefold.batching.codec import WordCodec, load_vocabulary
+from prosefold.batching.item import Item
 from prosefold.corpus.example import Example
 from prosefold.corpus.topics import SEPARATORS, topics_of
 from prosefold.errors import UserError

@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from prosefold.batching.batch import Batch, Item
+from prosefold.batching.batch import Batch
 from prosefold.batching.codec import Codec
+from prosefold.batching.item import Item
 from prosefold.metrics.copying import SpliceFinder
 from prosefold.metrics.rouge import Rouge
 from prosefold.models.critic import Critic

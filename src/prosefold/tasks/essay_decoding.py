@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from prosefold.batching.batch import Batch, Item, pad
+from prosefold.batching.batch import Batch, pad
+from prosefold.batching.item import Item
 from prosefold.batching.topic_codec import TopicCodec
 from prosefold.metrics.essay_figures import brevity
 from prosefold.models.contract import Encoding, Generator

@@ -1,7 +1,7 @@
 """The ids that a model wrote and its attention, to an essay that knows what each word read."""
 
 from prosefold.arrays import Array
-from prosefold.batching.batch import Item
+from prosefold.batching.item import Item
 from prosefold.batching.topic_codec import TopicCodec, topic_key
 from prosefold.graph.store import Edge
 from prosefold.graph.subgraph import Subgraph

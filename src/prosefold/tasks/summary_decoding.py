@@ -5,8 +5,9 @@ from dataclasses import replace
 import torch
 
 from prosefold.batching.article import TRIPLE_SO_FAR
-from prosefold.batching.batch import Batch, Item
+from prosefold.batching.batch import Batch
 from prosefold.batching.codec import WordCodec
+from prosefold.batching.item import Item
 from prosefold.metrics.copying import ngrams
 from prosefold.models.contract import Generator
 from prosefold.search.constraints import Limits

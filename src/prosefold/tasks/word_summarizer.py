@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from prosefold.batching.article_codec import ArticleCodec
-from prosefold.batching.batch import Batch, Item
+from prosefold.batching.batch import Batch
+from prosefold.batching.item import Item
 from prosefold.corpus.example import Example
 from prosefold.errors import UserError
 from prosefold.tasks.quoting import best_sentences, each_sentence_once, is_tiny

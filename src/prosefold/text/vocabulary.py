@@ -2,7 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
+from itertools import repeat
 
+import numpy as np
+
+from prosefold.arrays import Array
 from prosefold.text.sentences import split_sentences
 from prosefold.text.words import Words, key_of
 
@@ -24,6 +28,14 @@ class Vocabulary:
 
     def spelling(self, key: str) -> str:
         return self.spellings[self.ids[key]] if key in self.ids else key
+
+    def number(self, keys: Sequence[str]) -> tuple[Array, dict[str, int]]:
+        """Their ids. Unknown keys get further ones, in order, which are given too."""
+        ids = np.fromiter(map(self.ids.get, keys, repeat(PAD)), np.int32, len(keys))
+        places, size = (ids == PAD).nonzero()[0], len(self)
+        extra: dict[str, int] = {}
+        ids[places] = [extra.setdefault(keys[at], size + len(extra)) for at in places.tolist()]
+        return ids, extra
 
     @classmethod
     def count(cls, rows: Iterable[tuple[Set[str], Set[str], Words]], size: int) -> "Vocabulary":

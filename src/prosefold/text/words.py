@@ -18,6 +18,7 @@ ABBREVIATIONS = (
     "|inc|corp|co|ltd|bros|dept|ave|blvd|vs|etc|al|approx|ph\\.d"
     "|jan|feb|aug|sept|oct|nov|dec|calif|fla"
 )
+_CACHED_WORDS = 1 << 17
 _LETTER = r"[\w--\p{Han}]"
 _CLITIC = r"['’](?i:s|re|ve|ll|d|m)\b"
 # A piece is one word with the space before it, so the pieces of a text add up to that text.
@@ -91,13 +92,21 @@ def split_words(text: str) -> Words:
     return Words(text, list(map(key_of, pieces)), ends)
 
 
-@lru_cache(maxsize=1 << 17)
-def key_of(word: str) -> str:
-    key = unicodedata.normalize("NFC", word.lower()).replace("’", "'").strip()
-    return _ONE_WAY.get(key, key.replace(" n't", "n't"))
+class _Keys(dict[str, str]):
+    """A cache. It is read for every word of a corpus, where `lru_cache` takes twice as long."""
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _CACHED_WORDS:
+            self.clear()
+        key = unicodedata.normalize("NFC", word.lower()).replace("’", "'").strip()
+        key = self[word] = _ONE_WAY.get(key, key.replace(" n't", "n't"))
+        return key
 
 
-@lru_cache(maxsize=1 << 17)
+key_of = _Keys().__getitem__
+
+
+@lru_cache(maxsize=_CACHED_WORDS)
 def is_word(key: str) -> bool:
     """Whether a reader would count it: punctuation and endings such as 's don't count."""
     return _WORD.match(key) is not None

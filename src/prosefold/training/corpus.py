@@ -10,6 +10,8 @@ from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from prosefold.batching.shards import Shards
 from prosefold.batching.topic_draws import redrawn, reshuffled, with_topics
 from prosefold.corpus.columns import Role
@@ -48,7 +50,8 @@ class Corpus:
             p for p in sorted(saved.glob("[!.]*")) if p.name not in (CONFIG_FILE, WEIGHTS_FILE)
         ]
         key = codec_settings(model.config.recipe.model), list(map(file_fingerprint, files))
-        return Shards(self.training, model.generator.codec, self.cached("ids", key, lambda _: None))
+        folder = self.cached("ids", key, lambda _: None)
+        return Shards(self.training, model.generator.codec, folder, torch.get_num_threads())
 
 
 @contextmanager
