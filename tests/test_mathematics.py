@@ -181,19 +181,17 @@ def test_article_counts():
 
 def test_top_tokens_equal_a_plain_topk():
     probs = torch.rand(3, 2, 700, generator=torch.Generator().manual_seed(0))
-    log_probs, ids = map(torch.from_numpy, Distribution(probs).top(5))
-    log_probs, order = log_probs.sort(descending=True)
-    assert torch.equal(ids.gather(2, order), probs.topk(5).indices)
+    log_probs, ids = Distribution(probs).top(5)
+    assert torch.equal(ids, probs.topk(5).indices)
     assert_close(log_probs, probs.topk(5).values.log())
 
 
-@pytest.mark.parametrize("temperature", [1, 0.5])
+@pytest.mark.parametrize("temperature", [1, 0.5, 20])
 def test_samples_follow_the_distribution(temperature):
     probs = torch.zeros(200)
     probs[[5, 60, 130]] = torch.tensor([0.4, 0.1, 0.3])  # a ban took the rest
     noise = torch.rand(1, 20_000, 2, generator=torch.Generator().manual_seed(0))
-    _, ids = Distribution(probs.expand(1, 20_000, -1)).sample(noise.numpy(), temperature)
-    ids = torch.from_numpy(ids)
+    _, ids = Distribution(probs.expand(1, 20_000, -1)).sample(noise, temperature)
     expected = probs ** (1 / temperature) / (probs ** (1 / temperature)).sum()
     assert set(ids.flatten().tolist()) == {5, 60, 130}
     assert_close(ids.flatten().bincount(minlength=200) / 20_000, expected, atol=0.01, rtol=0)

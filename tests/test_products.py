@@ -7,7 +7,9 @@ from toys import (
     TRAINED,
     batch_of,
     corpus_for,
+    devices,
     examples_for,
+    needs_gpu,
     texts_of,
     train_tiny,
     trained_weights,
@@ -23,9 +25,6 @@ from prosefold.objectives.likelihood import Loss
 from prosefold.recipes.schema import Stage
 from prosefold.training.cycles import Players
 from prosefold.training.updates import Updater
-
-needs_gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
-devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 
 
 def leaves(device, dtype, *shapes):

@@ -33,6 +33,10 @@ def stub(favourites):
     return generator, generator.encode(batch_of(generator, examples[:2]))
 
 
+def apply(limits, distribution, tokens, lengths):
+    limits.apply(distribution, *map(torch.from_numpy, limits.bans(tokens, lengths)))
+
+
 @every_strategy
 def test_each_input_keeps_to_its_own_lengths(strategy):
     generator, encoding = stub({END: 0.98, 6: 0.01, 7: 0.01})
@@ -91,7 +95,7 @@ def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
     ids = generator.codec.vocabulary.ids
     tokens = np.array([[[2, ids["an"], ids["energy"]], [2, ids["red"], ids["sun"]]]])
     distribution = Distribution(torch.ones(1, 2, generator.size))
-    limits.apply(distribution, tokens, np.array([[2, 2]]))
+    apply(limits, distribution, tokens, np.array([[2, 2]]))
     assert distribution.probs[0, :, ids["."]].tolist() == [0, 1]
 
 
@@ -121,7 +125,7 @@ def test_blocking_never_keeps_a_word_from_being_finished():
     tokens, repeatable = np.array([[[5, 6, 7, 5, 6], [5, 6, 8, 5, 6]]]), np.arange(64) == 7
     distribution = Distribution(torch.ones(1, 2, 64))
     limits = replace(Limits.of(1, 0, 9), block_ngrams=3, repeatable=repeatable)
-    limits.apply(distribution, tokens, np.array([[5, 5]]))
+    apply(limits, distribution, tokens, np.array([[5, 5]]))
     assert distribution.probs[0, :, 7:9].tolist() == [[1, 1], [1, 0]]
 
 
@@ -130,5 +134,5 @@ def test_the_repeat_penalty_falls_once_on_each_token_that_would_repeat_a_pair():
         Distribution(torch.ones(1, 1, 64)),
         replace(Limits.of(1, 0, 9), repeat_penalty=2),
     )
-    limits.apply(distribution, np.array([[[5, 6, 5, 6, 7, 5]]]), np.array([[6]]))
+    apply(limits, distribution, np.array([[[5, 6, 5, 6, 7, 5]]]), np.array([[6]]))
     assert distribution.probs[0, 0, 5:8].log().tolist() == pytest.approx([0, -2, 0])

@@ -10,6 +10,7 @@ from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
+import pytest
 import torch
 from torch.testing import assert_close
 
@@ -34,6 +35,9 @@ GRAPH = Graph.of(
     + [Edge(thing, "Near", other) for thing, other in pairwise(THINGS)],
     "en",
 )
+
+needs_gpu = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 
 
 def news(count, seed=0):

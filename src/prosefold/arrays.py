@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+NOTHING: Array = np.empty(0, np.int64)

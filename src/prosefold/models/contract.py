@@ -28,6 +28,14 @@ class Rows:
         """Each path takes the state of its parent. `parents` [batch * paths] counts all paths."""
         return type(self)(*(of_parents(value, parents) for value in vars(self).values()))
 
+    def copy(self) -> Self:
+        return type(self)(*(value.clone() for value in vars(self).values()))
+
+    def take_on(self, other: "Rows") -> None:
+        """Overwrites its tensors with the values of `other`."""
+        for own, value in zip(vars(self).values(), vars(other).values(), strict=True):
+            own.copy_(value)
+
 
 @dataclass(frozen=True)
 class Encoding(Rows):
@@ -46,6 +54,7 @@ class Scores:
 class Generator(nn.Module, ABC):
     extra_losses: tuple[str, ...] = ()
     clipped_apart: tuple[str, ...] = ()  # starts of the names of weights with a norm of their own
+    steps_alike = False  # every step makes the same calls on the same shapes, so it can be replayed
     counts_as_word: Tensor  # [vocabulary]
 
     def __init__(self, codec: Codec) -> None:
@@ -98,7 +107,7 @@ class Generator(nn.Module, ABC):
 
     def word_counts(self, ids: Tensor) -> Tensor:
         """1 for each id that a reader would count as a word, and 0 for the rest."""
-        return self.counts_as_word[self.known(ids)]
+        return self.counts_as_word.take(self.known(ids))
 
 
 def shifted(targets: Tensor) -> Tensor:

@@ -42,22 +42,21 @@ def follow(trail: Tensor, matches: Tensor, bounds: Tensor) -> tuple[Tensor, Tens
     """
     size = matches.shape[3]
     after_word, after_pair, any_word, any_pair = trail.chunk(TRAIL, 2)
-    follows_word = _rightward(matches)
-    pairs = matches * _step_before(follows_word, after_word)
-    follows_pair = _rightward(pairs)
-    triples = matches * _step_before(follows_pair, after_pair)
+    pairs = matches * _one_back(matches, after_word)
+    triples = matches * _one_back(pairs, after_pair)
     any_word, any_pair = _ever(matches, any_word), _ever(pairs, any_pair)
 
-    # Entry i + _REACH of these totals is the sum of all before position i.
-    both = pad(torch.stack([pairs, any_pair], 3), (_REACH + 1, _REACH))
-    totals = both.cumsum(4, dtype=both.dtype).flatten(3)
+    # Entry i + _REACH of `spaced` is position i - 1, and of `totals` the sum of all before i.
+    spaced = pad(torch.stack([matches, triples, pairs, any_pair], 3), (_REACH + 1, _REACH))
+    follows_word, follows_triple, follows_pair, _ = spaced.narrow(4, _REACH, size).unbind(3)
+    totals = spaced.narrow(3, 2, 2).cumsum(4, dtype=spaced.dtype).flatten(3)
     at_bounds = totals.gather(3, bounds.expand(*matches.shape[:3], -1))
     pairs_at_start, copied_at_start, copied_at_stop = at_bounds.chunk(3, 3)
-    here, copied = totals.narrow(3, _REACH, size), both.shape[4]
+    here, copied = totals.narrow(3, _REACH, size), spaced.shape[4]
     counts = [
         follows_word,
         follows_pair,
-        _rightward(triples),
+        follows_triple,
         here - totals.narrow(3, _REACH - 6, size),
         here - pairs_at_start,
         any_word,
@@ -72,12 +71,9 @@ def follow(trail: Tensor, matches: Tensor, bounds: Tensor) -> tuple[Tensor, Tens
     return cues, origins, cues.select(2, -1).index_select(2, kept)
 
 
-def _rightward(x: Tensor) -> Tensor:
-    return pad(x, (1, -1))
-
-
-def _step_before(x: Tensor, earlier: Tensor) -> Tensor:
-    return earlier if x.shape[2] == 1 else torch.cat([earlier, x[:, :, :-1]], 2)
+def _one_back(x: Tensor, first: Tensor) -> Tensor:
+    """x a step earlier and a position to the left; `first` is that for the first step."""
+    return first if x.shape[2] == 1 else torch.cat([first, pad(x[:, :, :-1], (1, -1))], 2)
 
 
 def _ever(x: Tensor, earlier: Tensor) -> Tensor:

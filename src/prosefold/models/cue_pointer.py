@@ -32,7 +32,7 @@ from prosefold.models.layers import (
     tanh,
 )
 from prosefold.models.outputs import CopyOutput
-from prosefold.models.products import Linear, compute_dtype, dot, mix
+from prosefold.models.products import Linear, compute_dtype, dot, linear, mix, split_weight
 from prosefold.recipes.model_settings import CuePointerSettings
 from prosefold.text.vocabulary import PAD, UNKNOWN
 
@@ -40,6 +40,8 @@ from prosefold.text.vocabulary import PAD, UNKNOWN
 @dataclass(frozen=True)
 class ArticleEncoding(Encoding):
     memory: Tensor  # [batch, source, 2 * hidden]
+    to_feed: Tensor  # [batch, source, embedding] memory times its part of `feed`
+    to_output: Tensor  # [batch, source, embedding + 1] and of `output`
     salience: Tensor  # [batch, source] the logit that the summary uses this word
     padding: Tensor  # [batch, 1, 1, source] to add to attention's logits
     words: Tensor  # [batch, 1, 1, source] the ids, with -1 for padding
@@ -106,11 +108,13 @@ class CuePointer(Decoder):
         memory = words.baddbmm(members.mT, self.sentence_out(sentences))
 
         gist = ((real / real.sum(1, keepdim=True)).to(dtype)[:, None] @ memory)[:, 0]
-        salience = self.salience(memory)[..., 0]
+        salience, width = self.salience(memory)[..., 0], memory.shape[2]
         return ArticleEncoding(
             source=batch.source,
             wanted=torch.zeros_like(ids[:, 0]),
             memory=memory,
+            to_feed=linear(memory, split_weight(self.feed.weight, width)[0]),
+            to_output=linear(memory, split_weight(self.output.weight, width)[1]),
             salience=salience,
             padding=padding_bias(batch.source, memory)[:, None],
             words=batch.source.where(real, -1)[:, None, None],
@@ -128,23 +132,25 @@ class CuePointer(Decoder):
         return State(trail, hidden, torch.zeros_like(hidden), written)
 
     def advance(self, encoding: ArticleEncoding, state: State, tokens: Tensor) -> Steps:
-        memory, known = encoding.memory, self.known(tokens)
+        """`feed` and `output` read mixes of the memory, which `encode` has multiplied already."""
+        memory, width, known = encoding.memory, encoding.memory.shape[2], self.known(tokens)
         matches = (encoding.words == tokens.unsqueeze(3)).to(memory.dtype)
         cues, origins, trail = follow(state.trail, matches, encoding.bounds)
 
-        written = state.written.unsqueeze(2) + self.counts_as_word[known].cumsum(2)
+        written = state.written.unsqueeze(2) + self.counts_as_word.take(known).cumsum(2)
         lengths = length_features(written, encoding.wanted).to(memory.dtype)
-        inputs = self._embed(known) + self.feed(torch.cat([mix(origins, memory), lengths], 3))
+        inputs = self._embed(known) + mix(origins, encoding.to_feed)
+        inputs = inputs + linear(lengths, split_weight(self.feed.weight, width)[1], self.feed.bias)
         states, hidden, cell = self.decoder.steps(inputs, state.hidden, state.cell)
         states = self.dropout(states)
 
-        width = memory.shape[2]
         query, gates, trust = self.query(states).split_with_sizes([width, CUES, 1], 3)
         logits = encoding.padding.add(dot(query, memory), alpha=(2 / width) ** 0.5)
         logits = logits.addcmul(1 + trust, encoding.salience.view_as(encoding.words))
         attention = logits.add((gates.unsqueeze(3) @ cues).squeeze(3), alpha=3).softmax(3)
 
-        mixed = self.output(torch.cat([states, mix(attention, memory)], 3))
+        mixed = linear(states, split_weight(self.output.weight, width)[0], self.output.bias)
+        mixed = mixed + mix(attention, encoding.to_output)
         features, gate = mixed.split_with_sizes([mixed.shape[3] - 1, 1], 3)
         output = CopyOutput(2 * self.dropout(tanh(features)), gate.squeeze(3), attention)
         state = State(trail, hidden, cell, written.select(2, -1))

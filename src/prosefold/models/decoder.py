@@ -26,6 +26,7 @@ class Steps(NamedTuple):
 
 
 class Decoder(Generator):
+    steps_alike = True
     embedding: Tensor  # [vocabulary, any]
 
     @abstractmethod

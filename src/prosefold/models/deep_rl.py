@@ -35,6 +35,8 @@ class State(Rows):
 
 
 class DeepRl(Decoder):
+    steps_alike = False  # its past grows
+
     def __init__(self, settings: DeepRlSettings, codec: Codec) -> None:
         super().__init__(codec)
         embedding, width, self.own_words = (
@@ -92,7 +94,7 @@ class DeepRl(Decoder):
             own = torch.rand(inputs.shape, device=self.device) < self.own_words
             for step in range(1, inputs.shape[2]):
                 state, distribution, _ = self.step(encoding, state, inputs[..., step - 1])
-                likeliest = torch.from_numpy(distribution.top(1)[1][..., 0]).to(self.device)
+                likeliest = distribution.top(1)[1][..., 0]
                 inputs[..., step] = likeliest.where(own[..., step], inputs[..., step])
         return inputs
 

@@ -1,10 +1,9 @@
 """The probabilities of the next token."""
 
-import numpy as np
+from functools import cache
+
 import torch
 from torch import Tensor
-
-from prosefold.arrays import Array
 
 BLOCK = 64  # widths are a multiple of this, so that a wide row can be searched block by block
 
@@ -20,61 +19,43 @@ class Distribution:
         """`allowed` [batch, 1, vocabulary] is 0 for words that an input's paths may never write."""
         self.probs.narrow(2, 0, allowed.shape[2]).mul_(allowed)
 
-    def ban(self, ids: Array) -> None:
+    def ban(self, ids: Tensor) -> None:
         """`ids` is [batch, paths, any]."""
-        self.probs.scatter_(2, self._tensor(ids), 0.0)
+        self.probs.scatter_(2, ids, 0.0)
 
-    def damp(self, ids: Array, factor: float) -> None:
+    def damp(self, ids: Tensor, factor: float) -> None:
         """An id that stands twice in `ids` [batch, paths, any] is damped once."""
-        places = self._tensor(ids)
-        self.probs.scatter_(2, places, self.probs.gather(2, places) * factor)
+        self.probs.scatter_(2, ids, self.probs.gather(2, ids) * factor)
 
     def at_least(self, token: int, floor: float) -> None:
         self.probs.select(2, token).clamp_(min=floor)
 
-    def top(self, count: int) -> tuple[Array, Array]:
-        """Log-probabilities and ids of the likeliest tokens, in no order: [batch, paths, count]."""
-        shape, rows = self.probs.shape[:2], self.probs.shape[0] * self.probs.shape[1]
-        blocks = self.probs.view(-1, BLOCK)
-        best = _largest(_host(blocks.amax(1)).reshape(rows, -1), count)
-        probs = _host(blocks.index_select(0, self._tensor(best.ravel()))).reshape(rows, -1)
-        places = _largest(probs, count)
-        ids = (best.take(places // BLOCK) * BLOCK + places % BLOCK) % self.probs.shape[2]
-        with np.errstate(divide="ignore"):
-            return np.log(probs.take(places)).reshape(*shape, -1), ids.reshape(*shape, -1)
+    def top(self, count: int) -> tuple[Tensor, Tensor]:
+        """Log-probabilities and ids of the likeliest tokens, best first: [batch, paths, count]."""
+        peaks = self.probs.unflatten(2, (-1, BLOCK)).amax(3)
+        blocks = peaks.topk(min(count, peaks.shape[2]), sorted=False).indices
+        ids = _offsets(blocks.device).add(blocks.unsqueeze(3), alpha=BLOCK).flatten(2)
+        probs, places = self.probs.gather(2, ids).topk(min(count, ids.shape[2]))
+        return probs.log(), ids.gather(2, places)
 
-    def sample(self, draws: Array, temperature: float) -> tuple[Array, Array]:
+    def sample(self, draws: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
         """As `top(1)`, but drawn with `draws` [batch, paths, 2], uniform in [0, 1)."""
-        noise = self._tensor(draws)
         weights = self.probs
         if temperature != 1:
             relative = weights / weights.amax(2, keepdim=True)
             # exp and log are many times faster than a power, but slow on 0 and on tiny results.
-            logits = relative.clamp_(min=1e-30).log2_().div_(temperature).clamp_(min=-86)
-            weights = logits.exp2_().mul_(weights.sign())
+            logits = relative.clamp_(min=2.0**-100).log2_().div_(temperature)
+            weights = torch.threshold_(logits, max(-86, -99 / temperature), -torch.inf).exp2_()
         blocks = weights.unflatten(2, (-1, BLOCK))
-        block = _draw(blocks.sum(3), noise[..., :1])
+        block = _draw(blocks.sum(3), draws[..., :1])
         inside = blocks.take_along_dim(block[..., None], 2)[:, :, 0]
-        ids = block * BLOCK + _draw(inside, noise[..., 1:])
-        return _host(self.probs.gather(2, ids).log()), _host(ids)
-
-    def _tensor(self, array: Array) -> Tensor:
-        return torch.from_numpy(array).to(self.probs.device)
+        ids = block * BLOCK + _draw(inside, draws[..., 1:])
+        return self.probs.gather(2, ids).log(), ids
 
 
-def _largest(values: Array, count: int) -> Array:
-    """Where each row's largest are, in no order, counted over the whole array."""
-    width = values.shape[1]
-    places = (
-        values.argmax(1)[:, None]
-        if count == 1
-        else values.argpartition(max(width - count, 0))[:, -count:]
-    )
-    return places + np.arange(0, values.size, width)[:, None]
-
-
-def _host(tensor: Tensor) -> Array:
-    return tensor.numpy(force=True)
+@cache
+def _offsets(device: torch.device) -> Tensor:
+    return torch.arange(BLOCK, device=device)
 
 
 def _draw(weights: Tensor, noise: Tensor) -> Tensor:

@@ -57,6 +57,13 @@ def linear_of_two(x: Tensor, weight: Tensor, bias: Tensor, y: Tensor, other: Ten
     return remembered(_side_by_side, weight, other, bias, dtype)(torch.cat([x, y], -1).to(dtype))
 
 
+def split_weight(weight: Tensor, inputs: int) -> list[Tensor]:
+    """Its columns for the first `inputs`, and for the rest. oneDNN crawls on a mere slice."""
+    if torch.is_grad_enabled():
+        return _split(weight, inputs)
+    return remembered(_split_for_good, weight, inputs)
+
+
 def dot(queries: Tensor, memory: Tensor) -> Tensor:
     """[batch, ..., width] against [batch, slot, width] gives [batch, ..., slot]."""
     return _against(queries, memory, False)
@@ -121,6 +128,14 @@ class _Matrix:
 
 def _side_by_side(first: Tensor, second: Tensor, bias: Tensor, dtype: torch.dtype) -> _Matrix:
     return _Matrix(torch.cat([first, second], 1), bias, dtype)
+
+
+def _split(weight: Tensor, inputs: int) -> list[Tensor]:
+    return [part.contiguous() for part in weight.tensor_split([inputs], 1)]
+
+
+def _split_for_good(weight: Tensor, inputs: int) -> list[Tensor]:
+    return [nn.Parameter(part, requires_grad=False) for part in _split(weight, inputs)]
 
 
 class _Uses:

@@ -103,7 +103,8 @@ class Sctkg(EssayDecoder):
     def advance(self, encoding: TopicEncoding, state: State, tokens: Tensor) -> Steps:
         opens = self.opens_sentence[tokens]
         numbers = (state.number.unsqueeze(2) + opens.cumsum(2)).clamp(0, _SENTENCES - 1)
-        given = encoding.sentences[torch.arange(len(tokens)).view(-1, 1, 1), numbers]
+        rows = torch.arange(len(tokens), device=self.device).view(-1, 1, 1)
+        given = encoding.sentences[rows, numbers]
         gist, real_pairs = for_paths(encoding.gist, tokens.shape[1]), encoding.pair_padding == 0
 
         def step(state: State, *inputs: Tensor) -> tuple[State, tuple[Tensor, ...]]:

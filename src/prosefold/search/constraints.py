@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from prosefold.arrays import Array
+from prosefold.arrays import NOTHING, Array
 from prosefold.batching.codec import WordCodec
 from prosefold.models.distribution import Distribution
 from prosefold.recipes.schema import SearchSettings
 from prosefold.text.vocabulary import END, PAD, START, UNKNOWN
 
 _GLUE = 300  # the commonest words, such as "after" and "which", before which a phrase can end
+_WIDTHS = 128  # lists of bans are a multiple of this long
 _FLOOR = 1e-30  # the end mark keeps this much, so that a path always has a way to stop
 
 
@@ -63,28 +64,34 @@ class Limits:
             :, None
         ]
 
-    def apply(self, distribution: Distribution, tokens: Array, lengths: Array) -> None:
-        """Bans what may not follow `tokens` [batch, paths, steps], of `lengths` [batch, paths]."""
+    def bans(self, tokens: Array, lengths: Array) -> tuple[Array, Array]:
+        """The ids that may not follow `tokens` [batch, paths, steps], of `lengths` [batch, paths],
+        and those that are to be damped. PAD is always banned, so it fills the spare places.
+        """
         early = lengths < self.least[:, None]
         if self.required is not None:
             required = self.required[:, None]
             held = (tokens[..., None] == required[:, :, None]).any(2) | (required == PAD)
             early |= ~held.all(2)
-        # PAD is always banned, so it fills the places of bans that do not apply.
-        bans = [np.where(early[..., None], (*self.banned, END), (*self.banned, PAD))]
+        banned = [np.where(early[..., None], (*self.banned, END), (*self.banned, PAD))]
         if 0 < self.block_ngrams <= tokens.shape[2]:
-            bans.append(self._repeats(tokens, self.block_ngrams))
-        if self.repeat_penalty and tokens.shape[2] > 1:
-            distribution.damp(self._repeats(tokens, 2), math.exp(-self.repeat_penalty))
+            banned.append(self._repeats(tokens, self.block_ngrams))
         if self.block_stutter:
-            bans.append(tokens[..., -1:])
+            banned.append(tokens[..., -1:])
         if self.unfinished is not None and tokens.shape[2] > 2:
             rows = zip(self.unfinished, tokens[..., -2:].tolist(), strict=True)
             inside = [[[(a, b) in pairs] for a, b in row] for pairs, row in rows]
-            bans.append(np.array(inside) * self.stops)
+            banned.append(np.array(inside) * self.stops)
+        damped = _joined([self._repeats(tokens, 2)]) if self.repeat_penalty else NOTHING
+        return _joined(banned), damped
+
+    def apply(self, distribution: Distribution, banned: Tensor, damped: Tensor) -> None:
+        """Takes what `bans` gave."""
+        if self.repeat_penalty:
+            distribution.damp(damped, math.exp(-self.repeat_penalty))
         if self.allowed is not None:
             distribution.keep(self.allowed)
-        distribution.ban(np.concatenate(bans, 2))
+        distribution.ban(banned)
         distribution.at_least(END, _FLOOR)
 
     def _repeats(self, tokens: Array, ngram: int) -> Array:
@@ -95,6 +102,12 @@ class Limits:
             opening = tokens[..., count + start, None]
             completing = completing * (tokens[..., start : start + count] == opening)
         return completing if self.repeatable is None else completing * ~self.repeatable[completing]
+
+
+def _joined(parts: list[Array]) -> Array:
+    """Side by side, and filled with PAD to a width that seldom changes."""
+    spare = -sum(part.shape[2] for part in parts) % _WIDTHS
+    return np.concatenate([*parts, np.zeros((*parts[0].shape[:2], spare), np.int64)], 2)
 
 
 def _unfinished_pairs(codec: WordCodec, source: Array) -> Array:

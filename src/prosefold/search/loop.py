@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from prosefold.arrays import Array
+from prosefold.arrays import NOTHING, Array
 from prosefold.models.contract import Encoding, Generator
 from prosefold.search.constraints import Limits
+from prosefold.search.stepper import Orders, Stepper
 from prosefold.search.strategies import Strategy
 from prosefold.text.vocabulary import END, START
 
@@ -35,22 +35,19 @@ def search(
     generator: Generator, encoding: Encoding, strategy: Strategy, limits: Limits
 ) -> list[list[Hypothesis]]:
     """Each input's finished texts, best first, and complete ones before any that were cut."""
-    width, batch, device = strategy.paths, len(encoding.source), generator.device
-
-    def on_device(array: Array) -> Tensor:
-        return torch.from_numpy(array).to(device)
-
-    inputs, state = np.arange(batch), generator.start(encoding, width)
+    width, batch = strategy.paths, len(encoding.source)
+    stepper = Stepper(generator, encoding, strategy, limits)
+    inputs, followed = np.arange(batch), NOTHING
     scores = np.tile(strategy.first_scores(), (batch, 1))
     last, lengths = np.full((batch, width), START), np.zeros((batch, width), np.int64)
     history = np.stack([last, lengths], 2)[..., None]  # [batch, paths, tokens and focus, steps]
     found: list[list[Hypothesis]] = [[] for _ in range(batch)]
 
     while True:
-        state, distribution, attention = generator.step(encoding, state, on_device(last))
-        limits.apply(distribution, history[:, :, 0], lengths)
-        scores, tokens, parents = strategy.choose(distribution, scores, inputs)
-        focus = attention.float().numpy(force=True).argmax(2)
+        limits = stepper.limits
+        bans = limits.bans(history[:, :, 0], lengths)
+        log_probs, tokens, focus = stepper(Orders(followed, last, *bans, strategy.draws(inputs)))
+        scores, tokens, parents = strategy.choose(log_probs, tokens, scores, inputs)
         if parents is not None:
             lengths, focus = lengths.take(parents), focus.take(parents)
         ends = tokens == END
@@ -70,8 +67,8 @@ def search(
             if any_ended:
                 kept = np.arange(len(ended))[:, None], ended.argsort(1, "stable")[:, :width]
             scores, tokens, focus, lengths = scores[kept], tokens[kept], focus[kept], lengths[kept]
-            history = past.take(parents[kept], 0)
-            state = state.follow(on_device(parents[kept].ravel()))
+            followed = parents[kept]
+            history = past.take(followed, 0)
         last = tokens * (scores > -np.inf)  # a path that is out may hold any id
         history = np.concatenate([history, history[..., :1]], 3)
         history[:, :, 0, -1], history[:, :, 1, -1] = last, focus
@@ -83,8 +80,10 @@ def search(
             if (size := _SIZES[_SIZES.searchsorted(going)] if going > 1 else 1) < len(over):
                 keep = over.argsort(kind="stable")[:size]
                 inputs, scores, lengths = inputs[keep], scores[keep], lengths[keep]
-                history, last, limits = history[keep], last[keep], limits.select(keep)
-                encoding, state = encoding.select(on_device(keep)), state.select(on_device(keep))
+                history, last = history[keep], last[keep]
+                if followed.size:
+                    followed = followed[keep] % width + width * np.arange(size)[:, None]
+                stepper.keep(keep)
 
 
 def _hypothesis(past: Array, token: int, focus: int, total: float, path: int) -> Hypothesis:
