@@ -5,6 +5,8 @@ import os
 import random
 import resource
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -106,3 +108,15 @@ def test_a_damaged_or_newer_run_is_named(pairs, tmp_path, monkeypatch):
     about.write_text(about.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(UserError, match="newer prosefold"):
         train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
+
+
+def test_workers_end_when_their_parent_is_killed():
+    program = (
+        "import time; from prosefold.workers import in_parts;"
+        "in_parts(lambda _: (print('busy', flush=True), time.sleep(90)), [1, 2], 2)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", program], **pipes) as parent:
+        assert parent.stdout.readline().startswith(b"busy")
+        parent.kill()
+        parent.communicate(timeout=45)  # the workers hold its output open for as long as they live

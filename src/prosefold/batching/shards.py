@@ -1,11 +1,10 @@
 """A corpus as ids on disk. A shard is encoded when it is first met, so training starts at once."""
 
 import json
-import signal
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
-import joblib
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
@@ -15,10 +14,9 @@ from prosefold.batching.codec import Codec
 from prosefold.batching.item import Item
 from prosefold.corpus.example import Example
 from prosefold.files import write_whole
+from prosefold.workers import in_parts
 
 SHARD = 2048  # examples
-_MOST_WORKERS = 8
-_IDLE_SECONDS = 30  # after which a worker ends
 
 # Each field's arrays one after another, with their lengths; and each item's extra words.
 Packed = tuple[dict[str, Array], list[list[str]]]
@@ -31,8 +29,7 @@ class Shards:
         self, examples: Sequence[Example], codec: Codec, folder: Path, cores: int = 1
     ) -> None:
         self.examples, self.codec, self.folder = examples, codec, folder
-        worthwhile = codec.suits_workers and len(examples) > SHARD
-        self._workers = min(cores, _MOST_WORKERS) if worthwhile else 1
+        self._cores = cores if codec.suits_workers and len(examples) > SHARD else 1
         self._held: tuple[int, list[Item]] = -1, []
 
     def __getitem__(self, index: int) -> Item:
@@ -42,22 +39,10 @@ class Shards:
             try:
                 self._held = number, _read(path)
             except (FileNotFoundError, SafetensorError):
-                _write(path, self._encoded(self.examples[number * SHARD : (number + 1) * SHARD]))
+                examples = self.examples[number * SHARD : (number + 1) * SHARD]
+                _write(path, in_parts(partial(_pack, self.codec), examples, self._cores))
                 self._held = number, _read(path)
         return self._held[1][place]
-
-    def _encoded(self, examples: Sequence[Example]) -> list[Packed]:
-        """The workers leave Ctrl-C to this process, which then ends them."""
-        size = -(-len(examples) // self._workers)
-        parts = (examples[start : start + size] for start in range(0, len(examples), size))
-        workers = joblib.Parallel(
-            self._workers,
-            max_nbytes=None,
-            idle_worker_timeout=_IDLE_SECONDS,
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
-        )
-        return workers(joblib.delayed(_pack)(self.codec, part) for part in parts)
 
 
 def _pack(codec: Codec, examples: Sequence[Example]) -> Packed:
