@@ -13,10 +13,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from prosefold.comparison.result import Comparison, Sample
-from prosefold.errors import UserError
+from prosefold.errors import UserError, check_format
+from prosefold.locks import take_lock
 from prosefold.metrics.agreement import krippendorff_alpha
 from prosefold.text.paragraph import write_paragraph
 from prosefold.text.prose import text_of
@@ -132,11 +131,8 @@ class Ratings:
 @contextmanager
 def open_ratings(folder: Path) -> Iterator[Ratings]:
     comparison = Comparison.load(folder)
-    try:
-        lock = FileLock(folder / ".ratings.lock").acquire(timeout=0)
-    except Timeout as error:
-        raise UserError(f"another server is taking ratings for {folder}; use that one") from error
-    with lock:
+    refusal = f"another server is taking ratings for {folder}; use that one"
+    with take_lock(folder / ".ratings.lock", refusal):
         yield Ratings(comparison, folder / "ratings.jsonl")
 
 
@@ -146,8 +142,7 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
             record = json.loads(line)
         except ValueError:
             continue  # cut short by a crash, so its rater was never told that it was saved
-        if record["format"] > FORMAT:
-            raise UserError(f"{path} was saved by a newer prosefold; upgrade to open it")
+        check_format(record["format"], FORMAT, path)
         yield record
 
 

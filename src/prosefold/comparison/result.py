@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from prosefold.errors import UserError
+from prosefold.errors import UserError, check_format
 from prosefold.recipes.model_settings import Task
 from prosefold.recipes.settings import Settings, first_problem
 
@@ -82,8 +82,7 @@ class Comparison(Settings):
             raise UserError(f"{folder} holds no finished comparison; run `prosefold compare` first")
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise UserError(f"{folder} was saved by a newer prosefold; upgrade to open it")
+            check_format(stored["format"], FORMAT, folder)
             return cls.model_validate(stored)
         except UserError:
             raise

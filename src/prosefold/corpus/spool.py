@@ -20,8 +20,14 @@ _COUNT = struct.Struct("q")
 class Spool(Sequence[T]):
     """Rows are sequences of strings, numbers and lists; `make` gives each its type back."""
 
-    def __init__(self, rows: Iterable[Any] = (), make: Callable[[Any], T] = tuple) -> None:  # type: ignore[assignment]
-        self._file: IO[bytes] = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+    def __init__(
+        self,
+        rows: Iterable[Any] = (),
+        make: Callable[[Any], T] = tuple,  # type: ignore[assignment]
+        file: IO[bytes] | None = None,
+    ) -> None:
+        """A `file` becomes the spool's own, to be closed with it."""
+        self._file = file or SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._ends, self._make = array("q", [0]), make
         weakref.finalize(self, self._file.close)
         self.extend(rows)
@@ -57,17 +63,13 @@ class Spool(Sequence[T]):
     @staticmethod
     def save(path: Path, rows: Iterable[Any]) -> None:
         """The rows, then where each ends, then how many there are."""
-        ends = array("q", [0])
         with replacing(path) as file:
-            for row in rows:
-                ends.append(ends[-1] + file.write(marshal.dumps(tuple(row))))
-            file.write(ends.tobytes() + _COUNT.pack(len(ends)))
+            spool: Spool[Any] = Spool(rows, file=file)
+            file.write(spool._ends.tobytes() + _COUNT.pack(len(spool._ends)))
 
     @classmethod
     def open(cls, path: Path, make: Callable[[Any], T]) -> "Spool[T]":
-        spool = cls((), make)
-        spool._file = path.open("rb")
-        weakref.finalize(spool, spool._file.close)
+        spool = cls((), make, path.open("rb"))
         spool._file.seek(-_COUNT.size, 2)
         size = _COUNT.size * _COUNT.unpack(spool._file.read())[0]
         spool._file.seek(-_COUNT.size - size, 2)

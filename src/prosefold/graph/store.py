@@ -14,7 +14,7 @@ import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
 from prosefold.arrays import Array
-from prosefold.errors import UserError
+from prosefold.errors import UserError, check_format
 from prosefold.files import write_whole
 from prosefold.graph.names import forms_of, node_name
 
@@ -115,8 +115,7 @@ class Graph:
         try:
             with safe_open(path, "np") as file:
                 about = json.loads(file.metadata()["prosefold-graph"])
-                if about["format"] > FORMAT:
-                    raise UserError(f"{path} was saved by a newer prosefold; upgrade to open it")
+                check_format(about["format"], FORMAT, path)
                 arrays = {name: file.get_tensor(name) for name in _ARRAYS}
         except (SafetensorError, KeyError, TypeError) as error:
             raise UserError(f"{path} is damaged or not a graph; build it again") from error

@@ -9,7 +9,7 @@ import torch
 from pydantic import ValidationError
 from safetensors import SafetensorError
 
-from prosefold.errors import UserError
+from prosefold.errors import UserError, check_format
 from prosefold.files import write_whole
 from prosefold.models.contract import Generator
 from prosefold.models.kinds import build_generator, codec_class
@@ -48,8 +48,7 @@ def save_model(folder: Path, config: Config, generator: Generator | None) -> Non
 def load_model(folder: Path) -> tuple[Config, Generator | None]:
     try:
         stored = json.loads((folder / CONFIG_FILE).read_bytes())
-        if stored["format"] > FORMAT:
-            raise UserError(f"{folder} was saved by a newer prosefold; upgrade to open it")
+        check_format(stored["format"], FORMAT, folder)
         config = Config.model_validate(stored)
         settings = config.recipe.model
         if isinstance(settings, LeadSettings):

@@ -4,15 +4,14 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from prosefold.errors import UserError
+from prosefold.errors import UserError, check_format
 from prosefold.files import write_whole
+from prosefold.locks import take_lock
 from prosefold.models.folder import CONFIG_FILE, Config, save_model
 from prosefold.recipes.schema import Recipe
 from prosefold.training.checkpoint import load_checkpoint, save_checkpoint
@@ -76,15 +75,14 @@ class RunFolder:
             return
         try:
             stored = dict(json.loads((self.path / RUN_FILE).read_bytes()))
-            if is_newer := stored["format"] > FORMAT:
-                stored["recipe"] = identity["recipe"]
+            check_format(stored["format"], FORMAT, self.path)
             # Fields that its release did not have yet take their defaults.
             stored["recipe"] = Recipe.model_validate(stored["recipe"]).model_dump(mode="json")
+        except UserError:
+            raise
         except (ValueError, TypeError, KeyError) as error:
             raise UserError(f"{self.path / RUN_FILE} is damaged; choose another --out") from error
-        if is_newer:
-            raise UserError(f"{self.path} was started by a newer prosefold; upgrade to resume it")
-        if difference := first_difference(stored, {"format": FORMAT, **identity}):
+        if difference := _first_difference(stored, {"format": FORMAT, **identity}):
             raise UserError(
                 f"{self.path} holds another run ({difference}); choose another --out,"
                 " or repeat that run's command to resume it"
@@ -113,21 +111,15 @@ class RunFolder:
         os.truncate(self.log_path, min(size, self.log_path.stat().st_size))
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[object]:
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder / _LOCK_FILE).acquire(timeout=0)
-    except Timeout as error:
-        raise UserError(f"{folder} is in use by a run; choose another --out") from error
-    with lock:
-        yield
+    return take_lock(folder / _LOCK_FILE, f"{folder} is in use by a run; choose another --out")
 
 
-def first_difference(stored: Any, wanted: Any, name: str = "") -> str | None:
+def _first_difference(stored: Any, wanted: Any, name: str = "") -> str | None:
     if isinstance(stored, dict) and isinstance(wanted, dict):
         differences = (
-            first_difference(stored.get(key), wanted.get(key), f"{name}.{key}".lstrip("."))
+            _first_difference(stored.get(key), wanted.get(key), f"{name}.{key}".lstrip("."))
             for key in wanted | stored
         )
         return next(filter(None, differences), None)
