@@ -62,7 +62,7 @@ def test_abs_trains_on_the_batchs_words_and_the_commonest():
     targets = batch.target[:, None]
     kept = {*range(8), *batch.source.flatten().tolist(), *targets.flatten().tolist()}
     assert len(kept) < generator.size
-    probs = generator.score(encoding, targets).soft_words()
+    probs = generator.score(encoding, targets, soft=True).soft_words
     cut = probs.gather(3, targets[..., None])[..., 0] / probs[..., sorted(kept)].sum(3)
     assert_close(generator.train().score(encoding, targets).log_probs, cut.log() * (targets != PAD))
 

@@ -78,10 +78,11 @@ def test_stepping_equals_teacher_forcing(recipe):
         assert_close(attention.sum(2), torch.ones(5, 2).double())
         stepped.append(distribution.probs.gather(2, wanted[..., None])[..., 0].log())
     expected = torch.stack(stepped, 2).masked_fill(targets == PAD, 0)
-    scores = generator.score(encoding, targets)
+    close(generator.score(encoding, targets).log_probs, expected)
+    scores = generator.score(encoding, targets, soft=True)
     close(scores.log_probs, expected)
     plain = (targets > END) & (targets < generator.size)
-    soft = scores.soft_words().gather(3, generator.known(targets)[..., None])[..., 0]
+    soft = scores.soft_words.gather(3, generator.known(targets)[..., None])[..., 0]
     close(soft[plain].log(), expected[plain])
 
 

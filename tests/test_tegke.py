@@ -167,11 +167,10 @@ def test_equation_30_follows_five_steps_of_the_critic():
     updates = list(cycle_for(stage, Players(generator, critic, 9), examples)(batch))
     assert [network for network, _ in updates] == ["critic"] * 5 + ["generator"]
     torch.manual_seed(1)
-    scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
+    scored = generator.encode(batch, teacher=True), batch.target[:, None]
+    scores, words = generator.score(*scored), generator.score(*scored, soft=True).soft_words
     plain = scores.losses["transfer"].mean()
-    for item, soft, log_probs in zip(
-        batch.items, scores.soft_words(), scores.log_probs, strict=True
-    ):
+    for item, soft, log_probs in zip(batch.items, words, scores.log_probs, strict=True):
         judged = plain_critic(critic, torch.from_numpy(item.source), soft[0, : len(item.target)])
         plain = plain + (-judged - 10 * log_probs.sum()) / 3
     same_in_value_and_gradient(updates[-1][1].total, plain, generator)

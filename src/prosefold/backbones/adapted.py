@@ -74,11 +74,14 @@ class Adapted(Generator):
         own = (ids - OFFSET).clamp(min=0)
         return own.masked_fill(ids == START, self.start_id).masked_fill(ids == END, self.end)
 
-    def scores(self, logits: Tensor, targets: Tensor, losses: dict[str, Tensor]) -> Scores:
+    def scores(
+        self, logits: Tensor, targets: Tensor, soft: bool, losses: dict[str, Tensor]
+    ) -> Scores:
         """`logits` [batch, paths, target, any] are in the backbone's ids."""
         log_probs = logits.log_softmax(3, torch.promote_types(logits.dtype, torch.float32))
         picked = log_probs.gather(3, self.own_ids(targets)[..., None])[..., 0]
-        return Scores(picked * (targets != PAD), lambda: self._ours(log_probs.exp(), 0), losses)
+        words = self._ours(log_probs.exp(), 0) if soft else None
+        return Scores(picked * (targets != PAD), words, losses)
 
     def distribution(self, logits: Tensor) -> Distribution:
         probs = logits.softmax(2, torch.promote_types(logits.dtype, torch.float32))

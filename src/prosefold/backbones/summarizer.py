@@ -37,10 +37,10 @@ class SummarizerLm(Adapted):
     def start(self, encoding: ArticleEncoding, paths: int) -> CachedState:
         return CachedState(BeamCache.empty(), for_paths(encoding.source != PAD, paths))
 
-    def score(self, encoding: ArticleEncoding, targets: Tensor) -> Scores:
+    def score(self, encoding: ArticleEncoding, targets: Tensor, soft: bool = False) -> Scores:
         mask = for_paths(encoding.source != PAD, targets.shape[1])
         logits = self._logits(encoding, CachedState(None, mask), shifted(targets))
-        return self.scores(logits, targets, {})
+        return self.scores(logits, targets, soft, {})
 
     def step(
         self, encoding: ArticleEncoding, state: CachedState, tokens: Tensor

@@ -107,10 +107,10 @@ class WriterLm(Adapted):
         cache.batch_repeat_interleave(paths)
         return self._first_state(encoding, paths, cache)
 
-    def score(self, encoding: TopicEncoding, targets: Tensor) -> Scores:
+    def score(self, encoding: TopicEncoding, targets: Tensor, soft: bool = False) -> Scores:
         state = self._first_state(encoding, targets.shape[1], None)
         logits, _, _ = self._advance(encoding, state, shifted(targets))
-        return self.scores(logits, targets, {"transfer": encoding.transfer})
+        return self.scores(logits, targets, soft, {"transfer": encoding.transfer})
 
     def step(
         self, encoding: TopicEncoding, state: State, tokens: Tensor

@@ -4,7 +4,7 @@ Shapes: an input has `paths` outputs under way (beams or samples), which share i
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -46,7 +46,7 @@ class Encoding(Rows):
 @dataclass(frozen=True)
 class Scores:
     log_probs: Tensor  # [batch, paths, target], 0 at padding
-    soft_words: Callable[[], Tensor]  # computes probabilities, [batch, paths, target, vocabulary]
+    soft_words: Tensor | None  # [batch, paths, target, vocabulary] probabilities, if asked for
     losses: dict[str, Tensor]  # named extras, each as the terms to take the mean of
     attention: dict[str, Tensor] = field(default_factory=dict)  # each [batch, paths, target, any]
 
@@ -73,8 +73,11 @@ class Generator(nn.Module, ABC):
         """
 
     @abstractmethod
-    def score(self, encoding: Any, targets: Tensor) -> Scores:
-        """All steps at once, by teacher forcing. `targets` is [batch, paths, target]."""
+    def score(self, encoding: Any, targets: Tensor, soft: bool = False) -> Scores:
+        """All steps at once, by teacher forcing. `targets` is [batch, paths, target].
+
+        `soft` asks for each step's whole distribution too.
+        """
 
     @abstractmethod
     def start(self, encoding: Any, paths: int) -> Rows:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -47,16 +46,15 @@ class Decoder(Generator):
     def log_probs(self, encoding: Any, output: Output, targets: Tensor) -> Tensor:
         return output.log_probs(*self.projection(), encoding.source, targets)
 
-    def score(self, encoding: Any, targets: Tensor) -> Scores:
+    def score(self, encoding: Any, targets: Tensor, soft: bool = False) -> Scores:
         state, inputs = self.start(encoding, targets.shape[1]), self.inputs_for(encoding, targets)
         with shared_gradients():
             steps = self.advance(encoding, state, inputs)
-        return Scores(
-            self.log_probs(encoding, steps.output, targets),
-            partial(steps.output.soft_words, *self.projection(), encoding.source),
-            self.losses(encoding, steps, targets),
-            steps.attention,
-        )
+        if soft:
+            log_probs, words = steps.output.soft_words(*self.projection(), encoding.source, targets)
+        else:
+            log_probs, words = self.log_probs(encoding, steps.output, targets), None
+        return Scores(log_probs, words, self.losses(encoding, steps, targets), steps.attention)
 
     def step(self, encoding: Any, state: Any, tokens: Tensor) -> tuple[Any, Distribution, Tensor]:
         state, output, attention, _ = self.advance(encoding, state, tokens.unsqueeze(2))

@@ -34,13 +34,17 @@ class Output:
         )
         return (-1e4 * real.to(bias.dtype)).masked_scatter(known, picked.to(bias.dtype))
 
-    def soft_words(self, weight: Tensor, bias: Tensor, source: Tensor) -> Tensor:
-        """[..., vocabulary] probabilities."""
-        return linear(self.features, weight, bias).softmax(3)
+    def soft_words(
+        self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """`log_probs`, and from the same projection all the probabilities, [..., vocabulary]."""
+        probs, known = linear(self.features, weight, bias).softmax(3), targets < len(weight)
+        picked = probs.gather(3, (targets * known).unsqueeze(3)).squeeze(3).to(bias.dtype)
+        return picked.clamp(min=_TINY).log().where(known, -1e4) * (targets != PAD), probs
 
     def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
         """The distribution at the only step."""
-        return Distribution(self.soft_words(weight, bias, source)[:, :, 0].to(bias.dtype))
+        return Distribution(linear(self.features.squeeze(2), weight, bias).softmax(2, bias.dtype))
 
 
 @dataclass(frozen=True)
@@ -52,20 +56,18 @@ class CopyOutput(Output):
 
     def log_probs(self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor) -> Tensor:
         """The mixed distribution is never built."""
-        real, generated = targets != PAD, super().log_probs(weight, bias, source, targets)
-        on_target = source[:, None, None] == targets[..., None]
-        copied = (self.attention * on_target).sum(3).to(bias.dtype).clamp(min=_TINY).log()
-        gate = self.gate.to(bias.dtype)
-        return torch.logaddexp(logsigmoid(gate) + generated, logsigmoid(-gate) + copied) * real
+        return self._with_copied(super().log_probs(weight, bias, source, targets), source, targets)
 
-    def soft_words(self, weight: Tensor, bias: Tensor, source: Tensor) -> Tensor:
-        """Copied words that the vocabulary lacks count as UNKNOWN."""
+    def soft_words(
+        self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Among the probabilities, copied words that the vocabulary lacks count as UNKNOWN."""
+        generated, probs = super().soft_words(weight, bias, source, targets)
         gate = self.gate.sigmoid()[..., None]
-        probs = gate * super().soft_words(weight, bias, source)
+        probs, copied = gate * probs, (1 - gate) * self.attention
         ids = source.masked_fill(source >= len(weight), UNKNOWN)[:, None, None]
-        return probs.scatter_add(
-            3, ids.expand_as(self.attention), ((1 - gate) * self.attention).to(probs)
-        )
+        mixed = probs.scatter_add(3, ids.expand_as(copied), copied.to(probs))
+        return self._with_copied(generated, source, targets), mixed
 
     @torch.no_grad()
     def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
@@ -78,6 +80,13 @@ class CopyOutput(Output):
         of_source.zero_()
         copied = gate.neg().sigmoid_() * self.attention.squeeze(2)
         return Distribution(probs.scatter_add_(2, source.unsqueeze(1).expand_as(copied), copied))
+
+    def _with_copied(self, generated: Tensor, source: Tensor, targets: Tensor) -> Tensor:
+        """log P(targets), from their log-probabilities in the vocabulary."""
+        on_target, gate = source[:, None, None] == targets[..., None], self.gate.to(generated)
+        copied = (self.attention * on_target).sum(3).to(generated).clamp(min=_TINY).log()
+        both = torch.logaddexp(logsigmoid(gate) + generated, logsigmoid(-gate) + copied)
+        return both * (targets != PAD)
 
 
 class _PickedLogSoftmax(torch.autograd.Function):

@@ -14,7 +14,7 @@ from torch import Tensor
 from prosefold.arrays import Array
 from prosefold.batching.batch import Batch
 from prosefold.corpus.example import Example
-from prosefold.models.contract import Generator
+from prosefold.models.contract import Generator, Scores
 from prosefold.models.critic import Critic, TopicCritic
 from prosefold.objectives.likelihood import Loss, likelihood_loss, with_extras
 from prosefold.objectives.policy_gradient import (
@@ -72,9 +72,16 @@ def judge_for(stage: Stage, players: Players) -> Callable[[Batch], dict[str, Ten
     return lambda batch: _judge_samples(players, batch).figures
 
 
+def _soft_essays(generator: Generator, batch: Batch) -> tuple[Scores, Tensor]:
+    """The teacher's scores, and its probabilities [batch, time, vocabulary]."""
+    encoding = generator.encode(batch, teacher=True)
+    scores = generator.score(encoding, batch.target[:, None], soft=True)
+    assert scores.soft_words is not None
+    return scores, scores.soft_words.squeeze(1)  # an index would copy its gradient
+
+
 def _judge_soft_essays(generator: Generator, critic: Critic, batch: Batch) -> dict[str, Tensor]:
-    scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
-    margins = real_margins(critic, batch.source, batch.target, scores.soft_words()[:, 0])
+    margins = real_margins(critic, batch.source, batch.target, _soft_essays(generator, batch)[1])
     return {"distance": margins.mean(), "critic_accuracy": 100 * (margins > 0).float().mean()}
 
 
@@ -140,8 +147,7 @@ def _wasserstein(stage: WassersteinStage, players: Players, batch: Batch) -> Upd
     """The critic's steps, then L_adv = −D(x, y_θ) − β·log P(y), and the transfer loss."""
     generator, critic, topics, essay = players.generator, players.critic, batch.source, batch.target
     assert critic is not None
-    scores = generator.score(generator.encode(batch, teacher=True), essay[:, None])
-    soft = scores.soft_words()[:, 0]
+    scores, soft = _soft_essays(generator, batch)
     for _ in range(stage.critic_steps):
         mix = torch.rand(len(essay), device=essay.device)
         yield "critic", critic_loss(critic, topics, essay, soft.detach(), mix, stage.penalty)
