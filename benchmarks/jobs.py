@@ -36,7 +36,7 @@ def seconds_of(work: Callable, *arguments: object) -> float:
 
 
 def one_by_one(work: Callable, texts: Sequence[str], rounds: int = 1) -> float:
-    """The mean, after another text has warmed it up."""
+    """The mean over the texts in the median round, after another text has warmed it up."""
     work(texts[0][:300])
     return statistics.median(
         seconds_of(lambda: list(map(work, texts))) for _ in range(rounds)
@@ -49,7 +49,7 @@ def single(name: str, data: str, count: str, device: str, times: str = "1") -> f
     texts = inputs(data, int(count) * int(times), ESSAYS if model.task == "essay" else SUMMARIES)
     texts = ["\n\n".join(texts[start :: int(count)]) for start in range(int(count))]
     return one_by_one(
-        lambda text: next(model.stream([text])), texts, 3 if model.weights < 1e7 else 1
+        lambda text: next(model.stream([text])), texts, 15 if model.weights < 1e7 else 1
     )
 
 

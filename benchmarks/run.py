@@ -31,7 +31,7 @@ PAPERS = [
     ("essay-adversarial", 32, 2.5, 6),
     ("essay-decode", 1, 1.5, 5), ("essay-decode", 32, 2, None), ("essay-decode", 128, None, 5),
 ]  # fmt: skip
-PEER_ARTICLES = 4
+PEER_ARTICLES = 8
 
 Rows = Iterator[dict]
 

@@ -32,10 +32,10 @@ class Batch:
         return cls(items, source, target, details, seeds)
 
 
-def pad(rows: Sequence[Array | Sequence[int]], multiple: int = 4) -> Tensor:
+def pad(rows: Sequence[Array | Sequence[int]]) -> Tensor:
     """Stacks rows of integers, filled with zeros. Few distinct lengths mean few kernels."""
     longest = max(1, *map(len, rows))
-    length = -(-longest // multiple) * multiple
+    length = longest + -longest % (4 if longest < 128 else 16)
     padded = np.zeros((len(rows), length, *np.shape(rows[0])[1:]), np.int64)
     for index, row in enumerate(rows):
         padded[index, : len(row)] = row

@@ -87,7 +87,8 @@ class CuePointer(Decoder):
         real, dtype = batch.source != PAD, compute_dtype(self.embedding)
         number = batch.details["sentence"]  # in the article; `sentence` counts within the window
         sentence = (pad(number.diff() > 0, (1, 0))).cumsum(1)
-        members = (one_hot(sentence) * real[..., None]).mT  # [batch, sentence, source]
+        slots = 8 * (int(sentence.max()) // 8 + 1)  # few distinct lengths mean few kernels
+        members = (one_hot(sentence, slots) * real[..., None]).mT  # [batch, sentence, source]
         sizes = members.sum(2)
         stop = sizes.cumsum(1).gather(1, sentence)
         start = stop - sizes.gather(1, sentence)

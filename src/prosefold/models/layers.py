@@ -188,7 +188,8 @@ class SequenceDropout(nn.Module):
 
 def embed_scaled(ids: Tensor, table: Tensor) -> Tensor:
     """Rows of a table that also serves as an output layer, and so is small, at unit size."""
-    return nn.functional.embedding(ids, table).to(compute_dtype(table)) * table.shape[1] ** 0.5
+    rows = table.index_select(0, ids.flatten()).view(*ids.shape, table.shape[1])
+    return rows.to(compute_dtype(table)) * table.shape[1] ** 0.5
 
 
 def fading(counts: Tensor) -> Tensor:

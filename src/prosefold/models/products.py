@@ -219,7 +219,9 @@ def _against(x: Tensor, memory: Tensor, turned: bool) -> Tensor:
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     if x.numel() * weight.shape[0] > _SMALL and x.dtype == torch.float32 and _suits_onednn(x):
         return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
-    return nn.functional.linear(x, weight, bias)
+    rows = x.reshape(-1, x.shape[-1])  # unlike `linear`, these calls can be replayed in place
+    found = rows @ weight.T if bias is None else bias.addmm(rows, weight.T)
+    return found.view(*x.shape[:-1], len(weight))
 
 
 def _joined(parts: tuple[Tensor, ...], batch_axes: int) -> Tensor:

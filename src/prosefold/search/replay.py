@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
+_BINARY = {"add", "sub", "mul", "div", "eq", "ne", "ge", "lt"}
 # Each is a function of torch's that takes `out`, and its other arguments as the method does.
-_TAKE_OUT = {
-    *("add", "sub", "mul", "div", "neg", "addcmul", "lerp", "maximum", "clamp", "bmm", "matmul"),
+_TAKE_OUT = _BINARY | {
+    *("neg", "addcmul", "lerp", "maximum", "clamp", "bitwise_and", "addmm", "bmm", "matmul"),
     *("sigmoid", "tanh", "log", "softmax", "cumsum", "amax", "argmax", "topk"),
-    *("eq", "ne", "ge", "lt", "bitwise_and", "cat", "stack", "gather", "index_select", "take"),
+    *("cat", "stack", "gather", "index_select", "take"),
 }
 _OPERATORS = {"__eq__": "eq", "__and__": "bitwise_and"}
 _READ_VALUES = {"item", "tolist", "numpy", "nonzero", "__bool__", "__int__", "__float__"}
@@ -53,10 +54,18 @@ class Replay(TorchFunctionMode):
         elif name in ("to", "cpu"):
             self._calls.append(partial(result.copy_, arguments[0]))
         elif name in _TAKE_OUT:
-            self._calls.append(partial(getattr(torch, name), *arguments, **options, out=result))
+            operands = _as_tensors(*arguments) if name in _BINARY else arguments
+            self._calls.append(partial(getattr(torch, name), *operands, **options, out=result))
         else:
             self._calls.append(partial(_copy, partial(function, *arguments, **options), result))
         return result
+
+
+def _as_tensors(first: Tensor, second: Tensor | float) -> tuple[Tensor, Tensor]:
+    """torch would wrap a number again at each call."""
+    if isinstance(second, Tensor):
+        return first, second
+    return first, torch.scalar_tensor(second, dtype=torch.result_type(first, second))
 
 
 def _copy(call: Callable[[], Any], result: Tensor | tuple[Tensor, ...]) -> None:
