@@ -5,10 +5,13 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
+
+Rows = Iterator[dict]
 
 
 def measure(*arguments: object, python: str = sys.executable, **options: Any) -> dict[str, Any]:
@@ -28,3 +31,17 @@ def measure(*arguments: object, python: str = sys.executable, **options: Any) ->
         "megabytes": usage.ru_maxrss / 1024,
     }
     return found | (json.loads(last) if last.startswith((b'{"seconds', b'{"workload')) else {})
+
+
+def row(work: str, ours: dict, peer: dict | None = None, target: float | None = None) -> dict:
+    found = {"work": work, "seconds": ours["seconds"], "megabytes": ours.get("megabytes")}
+    if "floor" in ours:
+        found["times_the_floor"] = ours["seconds"] / ours["floor"]
+    if peer:
+        found |= {"peer_seconds": peer["seconds"], "peer_megabytes": peer.get("megabytes")}
+        found |= {"ratio": peer["seconds"] / ours["seconds"], "target": target}
+    return found
+
+
+def job(name: str, *arguments: object) -> dict:
+    return measure(HERE / "jobs.py", name, *arguments)

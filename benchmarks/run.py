@@ -7,20 +7,16 @@ Run it on an otherwise idle Linux machine. docs/speed.md has the method and the 
 
 import argparse
 import json
-import lzma
 import os
-import subprocess
 import sys
-from collections.abc import Iterator
 from functools import cache
 from importlib.util import find_spec
-from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import load
 import opennmt
-from measuring import HERE, measure
+from commands import http, scoring, summarizing, training, writing
+from measuring import HERE, Rows, job, measure, row
 
 # The batch, and the ratios to reach on a CPU and on an H100. None marks no such workload.
 PAPERS = [
@@ -32,22 +28,6 @@ PAPERS = [
     ("essay-decode", 1, 1.5, 5), ("essay-decode", 32, 2, None), ("essay-decode", 128, None, 5),
 ]  # fmt: skip
 PEER_ARTICLES = 8
-
-Rows = Iterator[dict]
-
-
-def row(work: str, ours: dict, peer: dict | None = None, target: float | None = None) -> dict:
-    found = {"work": work, "seconds": ours["seconds"], "megabytes": ours.get("megabytes")}
-    if "floor" in ours:
-        found["times_the_floor"] = ours["seconds"] / ours["floor"]
-    if peer:
-        found |= {"peer_seconds": peer["seconds"], "peer_megabytes": peer.get("megabytes")}
-        found |= {"ratio": peer["seconds"] / ours["seconds"], "target": target}
-    return found
-
-
-def job(name: str, *arguments: object) -> dict:
-    return measure(HERE / "jobs.py", name, *arguments)
 
 
 @cache
@@ -125,81 +105,6 @@ def preparing(options: argparse.Namespace) -> Rows:
     )
 
 
-def summarizing(options: argparse.Namespace) -> Rows:
-    torch = best_of(3, "-c", "import torch")
-    yield row(
-        "--help, against importing torch", best_of(3, "-m", "prosefold", "--help"), torch, 1 / 0.3
-    )
-    one = best_of(3, "-m", "prosefold", "summarize", HERE.parent / "examples" / "article.txt")
-    yield row("one article from a cold start, against importing torch", one, torch, 1 / 1.5)
-    yield from command(options, "summarize", "summarizer", "cnn-raw", options.counts)
-    news = options.shared / "data" / "cnn-raw"
-    for times in (1, 10, 100):
-        ours = job("single", "summarizer", news, 5, options.device, times)
-        yield row(f"summarizer, one article {times} times the usual length", ours)
-
-
-def writing(options: argparse.Namespace) -> Rows:
-    yield row(
-        "writer, one essay",
-        job("single", "writer", options.shared / "data" / "roc-titles", 5, options.device),
-    )
-    yield from command(options, "write", "writer", "roc-titles", options.counts)
-    yield from command(options, "write", "writer-lm", "roc-titles", options.counts[:2])
-
-
-def command(
-    options: argparse.Namespace, name: str, model: str, corpus: str, counts: list[int]
-) -> Rows:
-    for count in counts:
-        given = (
-            "--model",
-            model,
-            "--data",
-            written(options, corpus, count),
-            "--device",
-            options.device,
-        )
-        yield row(
-            f"{name} --model {model}, {count:,} rows", best_of(1, "-m", "prosefold", name, *given)
-        )
-
-
-def http(options: argparse.Namespace) -> Rows:
-    rows, out = written(options, "cnn-raw", 2000), options.scratch / "summaries.jsonl"
-    command = measure(
-        "-m", "prosefold", "summarize", "--data", rows, "--out", out, "--device", options.device
-    )
-    articles, expected = (
-        [json.loads(line)[name] for line in path.open()]
-        for path, name in ((rows, "article"), (out, "summary"))
-    )
-    served = load.under_load(articles, options.device)
-    yield row("HTTP, one article", {"seconds": served["alone"]})
-    yield row("HTTP, 2,000 articles from 32 clients, against the command", served, command, 0.7) | {
-        "errors": served["summaries"].count(None),
-        "differing": sum(
-            ours != theirs for ours, theirs in zip(served["summaries"], expected, strict=True)
-        ),
-        "megabytes_by_quarter": served["by_quarter"],
-    }
-
-
-def best_of(count: int, *arguments: object) -> dict:
-    runs = (measure(*arguments, stderr=subprocess.DEVNULL) for _ in range(count))
-    return min(runs, key=lambda run: run["seconds"])
-
-
-def written(options: argparse.Namespace, corpus: str, count: int) -> Path:
-    """A file of `count` test rows, which repeat if there are fewer."""
-    path = options.scratch / f"{corpus}-{count}.jsonl"
-    with lzma.open(options.shared / "data" / corpus / "test.jsonl.xz") as rows:
-        filled = (line for line in rows if json.loads(line).get("article", "topics").strip())
-        with path.open("wb") as file:
-            file.writelines(islice(cycle(filled), count))
-    return path
-
-
 def described(found: dict) -> str:
     def shown(value: object) -> object:
         return (
@@ -220,9 +125,8 @@ def described(found: dict) -> str:
 
 
 def main() -> None:
-    sections = {
-        s.__name__: s for s in (papers, peers, backbones, preparing, summarizing, writing, http)
-    }
+    commands = summarizing, writing, scoring, training, http
+    sections = {s.__name__: s for s in (papers, peers, backbones, preparing, *commands)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add = parser.add_argument
     add("--device", default="cpu")
