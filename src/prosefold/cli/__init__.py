@@ -1,5 +1,6 @@
 """The `prosefold` command. It only calls the API."""
 
+import gc
 import io
 import os
 import sys
@@ -15,6 +16,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = vars(build_parser().parse_args(arguments))
     keep_freed_memory()
+    gc.set_threshold(50_000)  # or a tenth of importing torch goes on looking for cycles
     try:
         options.pop("command")(**options)
         sys.stdout.flush()

@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
 
 
 class Strategy:
-    """Unless a subclass says otherwise, it takes the likeliest token."""
+    """Its defaults are those of a greedy search."""
 
     paths = 1
 
@@ -46,7 +46,8 @@ class Strategy:
         return Candidates(scores + log_probs[..., 0], tokens[..., 0], None)
 
 
-Greedy = Strategy
+class Greedy(Strategy):
+    """Takes the likeliest token."""
 
 
 class Sampling(Strategy):
