@@ -30,10 +30,12 @@ from toys import (
 import prosefold
 from prosefold import UserError
 from prosefold.backbones.topic_progress import Phrases, Progress
+from prosefold.corpus.example import Example
 from prosefold.models.folder import Config
 from prosefold.recipes import load_recipe
 from prosefold.tasks.loading import model_of
 from prosefold.tasks.tracing import find_topic, tidy, traced_summary
+from prosefold.text.vocabulary import START
 
 spellings = st.lists(st.lists(st.integers(4, 6), min_size=1, max_size=3), min_size=1, max_size=2)
 
@@ -65,6 +67,8 @@ def test_progress_equals_a_plain_search_for_each_topic(topics, text):
             partly,
         ]
         assert phrases.left(each)[0, 0, step] == len(left)
+        once = phrases.once(starts[None, None])[0, 0, step]
+        assert sorted(phrases.ids[0, 0, once].tolist()) == sorted(found[0])
 
 
 def test_steering_brings_in_topics_that_the_model_would_leave_out():
@@ -78,6 +82,25 @@ def test_steering_brings_in_topics_that_the_model_would_leave_out():
 
     generator.bonuses.bias.data[:3] = -3
     assert (used(0), used(3)) == (0, 8)
+
+
+@torch.no_grad()
+def test_a_first_word_that_topics_share_gains_once_and_not_again_once_it_is_written():
+    generator = untrained("writer-lm", stories(20))
+    topics = "stoat buried\nstoat slept\nstoat lantern"
+    encoding = generator.encode(batch_of(generator, [Example(0, topics)]), seeds=[0])
+    word = generator.codec.ids(" stoat")
+
+    def chances(steering):
+        steered = generator.emphasized(encoding, torch.tensor([[steering]]))
+        state, found = generator.start(steered, 1), []
+        for token in (START, *word):
+            state, distribution, _ = generator.step(steered, state, torch.tensor([[token]]))
+            found.append(distribution.probs[0, 0, word[0]])
+        return torch.stack(found)
+
+    gains = (chances(1.0) / chances(0.0)).log()
+    assert [gains[0], gains[-1]] == pytest.approx([1.5 + 1 / 10, 0], abs=1e-5)
 
 
 @pytest.mark.parametrize("recipe", ON_BACKBONES)

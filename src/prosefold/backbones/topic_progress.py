@@ -53,6 +53,11 @@ class Phrases(NamedTuple):
         earliest = topic.where(each.pending, topic.shape[3] + 1).amin(3, keepdim=True)
         return starts, starts & (topic == earliest), each.pending & _next(each.matched) & ~first
 
+    def once(self, way: Tensor) -> Tensor:
+        """One of `ways_on`, without the repeats of a token that several topics share."""
+        same_before = (self.ids.unsqueeze(3) == self.ids.unsqueeze(2)).triu(1)
+        return way & (way.float() @ same_before.float() == 0)
+
     def left(self, each: Progress) -> Tensor:
         """[batch, paths, steps] how many topics are pending."""
         new_topic = self.topic != pad(self.topic, (1, -1))

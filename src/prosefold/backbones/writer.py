@@ -131,13 +131,14 @@ class WriterLm(Adapted):
         They are not normalised again, so a beam keeps what it earns and prefers the paths where a
         topic came most naturally.
         """
-        starts, goes_on = ways
+        free = ~ways[1].any(2)
+        starts, goes_on = ways[0] & free[..., None], ways[1]  # one that is begun is finished first
         urge = _FIRST_URGE + state.waited[..., None] / _PATIENCE
         logs = encoding.steering.view(-1, 1, 1) * (starts * urge + goes_on * (urge + _TO_FINISH))
         ids = encoding.phrases[:, None, :, 0].expand_as(logs)
-        probs.scatter_reduce_(2, ids, logs.clamp(max=20).exp().to(probs), "prod")
+        raised = probs.gather(2, ids) * logs.clamp(max=20).exp().to(probs)
+        probs.scatter_reduce_(2, ids, raised, "amax")  # a token that topics share gains once
         probs[..., END] *= ~state.pending.any(2)
-        free = ~goes_on.any(2)
         probs[(state.waited == 0) & free, : self.size] *= ~self.joins_word  # "dog", not "dogma"
         # Where it would rather end, a model runs on into tokens that it was never trained on.
         probs[torch.isin(tokens, self.stops) & free, : self.size] *= self.follows_stop
@@ -170,7 +171,8 @@ class WriterLm(Adapted):
 
         features = torch.cat([layer_norm(hidden, hidden.shape[3:]) / 4, 4 * counts], 3)
         *gains, early = self.bonuses(features).split(1, 3)
-        bonus = torch.stack([gain * way for gain, way in zip(gains, ways, strict=True)]).sum(0)
+        parts = (gain * phrases.once(way) for gain, way in zip(gains, ways, strict=True))
+        bonus = torch.stack(list(parts)).sum(0)
         bonus = torch.cat([bonus, early * (left[..., None] > 0)], 3)
         ids = pad(self.own_ids(phrases.ids), (0, 1), value=self.end).unsqueeze(1)
         logits = logits.scatter_add(3, ids.expand_as(bonus), bonus.to(logits))
