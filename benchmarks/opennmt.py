@@ -34,7 +34,7 @@ save_checkpoint_steps: 0
 
 
 def step_cost(python: str) -> dict[str, float]:
-    """The processor time of a step is what eight more add to a run."""
+    """The processor time of a step is what 16 more add to a run, once a first has warmed up."""
     chance = random.Random(0)
 
     def text(length: int) -> str:
@@ -51,5 +51,5 @@ def step_cost(python: str) -> dict[str, float]:
             Path(folder, name).write_text(content)
         train = "-m", "onmt.bin.train", "-config", "config.yaml", "-train_steps"
         options = {"python": python, "cwd": folder, "stderr": subprocess.DEVNULL}
-        short, long = (measure(*train, steps, **options) for steps in (1, 9))
-    return long | {"seconds": (long["processor_seconds"] - short["processor_seconds"]) / 8}
+        _, short, long = (measure(*train, steps, **options) for steps in (1, 1, 17))
+    return long | {"seconds": (long["processor_seconds"] - short["processor_seconds"]) / 16}

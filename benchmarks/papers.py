@@ -71,11 +71,9 @@ def random_item(task: str, place: float) -> Item:
 
 def workload(name: str, batch: int, precision: str, device: torch.device, folder: Path) -> Callable:
     task, kind = name.split("-")
-    same_as_baseline = {"critic.embedding": 200}
     if task == "summary":
-        recipe = load_recipe(
-            "gan", "paper", same_as_baseline | {"stages.coverage.optimizer": "adamw"}
-        )
+        adam = {"stages.coverage.optimizer": "adamw", "stages.coverage.learning_rate": 1e-4}
+        recipe = load_recipe("gan", "paper", adam | {"critic.embedding": 200})
     else:
         recipe = load_recipe("tegke", "paper", {"stages.adversarial.critic_steps": 1})
     vocabulary = Vocabulary([f"w{number}" for number in range(WORDS - 4)])
