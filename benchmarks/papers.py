@@ -126,7 +126,7 @@ def floor(name: str, batch: int, precision: str, device: torch.device) -> float:
     def seconds_a_product(rows: int, outputs: int) -> float:
         x, weight = (torch.rand(n, 1024, device=device).to(dtype) for n in (rows, outputs))
         run = partial(linear, x, torch.nn.Parameter(weight))
-        return timed(run, 5, device)[0] / (rows * outputs * 1024)
+        return min(timed(run, 3, device)[0] for _ in range(10)) / (rows * outputs * 1024)
 
     steps, paths, tokens = (60, 4, 62.5) if task == "summary" else (80, 1, 75)
     if kind == "decode":
