@@ -54,7 +54,7 @@ class Phrases(NamedTuple):
         return starts, starts & (topic == earliest), each.pending & _next(each.matched) & ~first
 
     def once(self, way: Tensor) -> Tensor:
-        """One of `ways_on`, without the repeats of a token that several topics share."""
+        """One of `ways_on`, or a stack of them, with a token that topics share only once."""
         same_before = (self.ids.unsqueeze(3) == self.ids.unsqueeze(2)).triu(1)
         return way & (way.float() @ same_before.float() == 0)
 

@@ -131,13 +131,13 @@ class WriterLm(Adapted):
         They are not normalised again, so a beam keeps what it earns and prefers the paths where a
         topic came most naturally.
         """
-        free = ~ways[1].any(2)
-        starts, goes_on = ways[0] & free[..., None], ways[1]  # one that is begun is finished first
+        starts, goes_on = ways
+        free = ~goes_on.any(2)
+        starts = starts & free[..., None]  # a topic that is begun is finished first
         urge = _FIRST_URGE + state.waited[..., None] / _PATIENCE
         logs = encoding.steering.view(-1, 1, 1) * (starts * urge + goes_on * (urge + _TO_FINISH))
         ids = encoding.phrases[:, None, :, 0].expand_as(logs)
-        raised = probs.gather(2, ids) * logs.clamp(max=20).exp().to(probs)
-        probs.scatter_reduce_(2, ids, raised, "amax")  # a token that topics share gains once
+        probs.scatter_reduce_(2, ids, logs.clamp(max=20).exp().to(probs), "prod")
         probs[..., END] *= ~state.pending.any(2)
         probs[(state.waited == 0) & free, : self.size] *= ~self.joins_word  # "dog", not "dogma"
         # Where it would rather end, a model runs on into tokens that it was never trained on.
@@ -152,7 +152,7 @@ class WriterLm(Adapted):
     def _advance(
         self, encoding: TopicEncoding, state: State, tokens: Tensor
     ) -> tuple[Tensor, State, tuple[Tensor, ...]]:
-        """Reads `tokens` [batch, paths, steps]. Gives the logits, the state, and `ways_on`."""
+        """Reads `tokens` [batch, paths, steps]. Gives logits, the state and distinct `ways_on`."""
         phrases, rows = Phrases.of(encoding.phrases), tokens.shape[:2]
         last, each = phrases.follow(Progress(state.matched, state.pending, state.waited), tokens)
         ways, left = phrases.ways_on(each), phrases.left(each)
@@ -171,12 +171,12 @@ class WriterLm(Adapted):
 
         features = torch.cat([layer_norm(hidden, hidden.shape[3:]) / 4, 4 * counts], 3)
         *gains, early = self.bonuses(features).split(1, 3)
-        parts = (gain * phrases.once(way) for gain, way in zip(gains, ways, strict=True))
-        bonus = torch.stack(list(parts)).sum(0)
+        distinct = phrases.once(torch.stack(ways))  # a token that topics share gains once
+        bonus = (torch.stack(gains) * distinct).sum(0)
         bonus = torch.cat([bonus, early * (left[..., None] > 0)], 3)
         ids = pad(self.own_ids(phrases.ids), (0, 1), value=self.end).unsqueeze(1)
         logits = logits.scatter_add(3, ids.expand_as(bonus), bonus.to(logits))
-        return logits, State(state.cache, mask, *last, written[..., -1]), ways
+        return logits, State(state.cache, mask, *last, written[..., -1]), distinct.unbind()
 
     def _run(self, inputs: Tensor, mask: Tensor, cache: Any, keep: int) -> tuple[Tensor, Tensor]:
         """The logits and last hidden states of the last `keep` of `inputs` [rows, time, width]."""
