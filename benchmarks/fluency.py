@@ -10,7 +10,7 @@ from pathlib import Path
 
 import torch
 
-from prosefold.backbones.loading import open_backbone
+from prosefold.lab.backbones.loading import open_backbone
 
 
 @torch.inference_mode()

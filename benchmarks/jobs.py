@@ -101,7 +101,7 @@ def sixty_tokens(tool: str, data: str, count: str, device: str) -> float:
 
     texts = inputs(data, int(count), ESSAYS)
     if tool == "prosefold":
-        from prosefold.tasks import essay_decoding
+        from prosefold.lab.engines import essay_decoding
 
         model, essay_decoding._TOKENS_A_TOPIC = prosefold.load("writer-lm", device=device), 0
         model._change_search(min_tokens=60, max_tokens=60)
@@ -119,8 +119,8 @@ def sixty_tokens(tool: str, data: str, count: str, device: str) -> float:
 
 def subgraphs(graph: str, data: str) -> float:
     """All of 27,000, among the corpus's 50,000 commonest words."""
-    from prosefold.batching.topic_codec import TopicCodec
     from prosefold.graph.reading import open_graph
+    from prosefold.lab.codecs.topic_codec import TopicCodec
     from prosefold.recipes import load_recipe
 
     rows = read_split(Path(data), "train", ESSAYS.roles(None, None, None))
@@ -131,9 +131,9 @@ def subgraphs(graph: str, data: str) -> float:
 
 def prepare(data: str) -> float:
     """Reads a corpus, fits the summarizer's vocabulary, and has every training row as ids."""
+    from prosefold.lab.training.corpus import open_corpus
+    from prosefold.lab.training.first_model import Knowledge, first_model
     from prosefold.recipes import load_recipe
-    from prosefold.training.corpus import open_corpus
-    from prosefold.training.first_model import Knowledge, first_model
 
     recipe, start = load_recipe("summarizer"), time.perf_counter()
     roles = SUMMARIES.for_training(None, None)

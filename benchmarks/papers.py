@@ -18,26 +18,26 @@ from types import SimpleNamespace
 import numpy as np
 import torch
 
-from prosefold.batching.article_codec import ArticleCodec
-from prosefold.batching.batch import Batch
-from prosefold.batching.item import Item
-from prosefold.batching.order import TrainingSet
-from prosefold.batching.shards import Shards
-from prosefold.batching.topic_codec import TopicCodec
 from prosefold.corpus.example import Example
-from prosefold.devices import choose_device, mixed_precision
 from prosefold.graph.store import Edge, Graph
-from prosefold.memory import keep_freed_memory
-from prosefold.models.critic import Critic
-from prosefold.models.kinds import build_generator
-from prosefold.models.products import compute_dtype, linear
+from prosefold.lab.codecs.article_codec import ArticleCodec
+from prosefold.lab.codecs.batch import Batch
+from prosefold.lab.codecs.item import Item
+from prosefold.lab.codecs.topic_codec import TopicCodec
+from prosefold.lab.devices import choose_device, mixed_precision
+from prosefold.lab.layers.critic import Critic
+from prosefold.lab.layers.products import compute_dtype, linear
+from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.loop import search
+from prosefold.lab.search.strategies import Beam, Greedy
+from prosefold.lab.systems.kinds import build_generator
+from prosefold.lab.training.cycles import Players, cycle_for
+from prosefold.lab.training.order import TrainingSet
+from prosefold.lab.training.shards import Shards
+from prosefold.lab.training.updates import Updater
 from prosefold.recipes import load_recipe
-from prosefold.search.constraints import Limits
-from prosefold.search.loop import search
-from prosefold.search.strategies import Beam, Greedy
+from prosefold.support.memory import keep_freed_memory
 from prosefold.text.vocabulary import Vocabulary
-from prosefold.training.cycles import Players, cycle_for
-from prosefold.training.updates import Updater
 
 WORDS, SOURCE, NODES, LINKS, RELATIONS = 50_000, 400, 205, 912, 68
 POOL = 8  # training sorts this many batches by length, so their mean time is the fair one

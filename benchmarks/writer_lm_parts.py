@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 import torch
 
 import prosefold
-from prosefold.batching.batch import Batch
 from prosefold.corpus.layouts import ESSAYS
 from prosefold.corpus.splits import read_split
+from prosefold.lab.codecs.batch import Batch
 from prosefold.text.vocabulary import PAD
 
 STEPS = 24
@@ -27,7 +27,7 @@ SHORT = {
 @torch.inference_mode()
 def validation_loss(folder: Path, data: str) -> float:
     """For each token of 64 stories, under the student's latents, which have not seen them."""
-    generator = prosefold.load(folder).generator
+    generator = prosefold.load(folder).engine.generator
     rows = read_split(Path(data), "validation", ESSAYS.roles(None, None, None))[:64]
     total = tokens = 0
     for start in range(0, len(rows), 8):

@@ -28,6 +28,11 @@ def summarizer():
 
 
 @pytest.fixture(scope="session")
+def rewriter():
+    return prosefold.load("rewriter", device="cpu")
+
+
+@pytest.fixture(scope="session")
 def writer():
     return prosefold.load("writer", device="cpu")
 

@@ -6,12 +6,13 @@ from pathlib import Path
 import torch
 from toys import tiny_settings, train_tiny
 
-from prosefold import UserError, parallel
+from prosefold import UserError
 from prosefold.cli import main
+from prosefold.lab import parallel
+from prosefold.lab.training import loop
 from prosefold.recipes import load_recipe
-from prosefold.training import loop
 
-ADVERSARIAL, LIKELIHOOD = ["gan", "tegke", "cteg"], ["summarizer", "writer"]
+ADVERSARIAL, LIKELIHOOD = ["gan", "tegke", "cteg"], ["rewriter", "writer"]
 
 
 def first_stage_only(recipe, batch):
@@ -47,7 +48,7 @@ def work(folder):
         train_tiny("gan", folder / "gan.csv", folder / "gan", steps=13)
     except UserError as error:
         (folder / f"refusal-{parallel.rank()}").write_text(str(error))
-    for command, model in (("summarize", "summarizer"), ("write", "writer")):
+    for command, model in (("summarize", "rewriter"), ("write", "writer")):
         files = ["--data", str(folder / f"{model}.csv"), "--out", str(folder / f"{model}.jsonl")]
         assert main([command, "--model", model, *files]) == 0
 

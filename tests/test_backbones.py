@@ -29,12 +29,12 @@ from toys import (
 
 import prosefold
 from prosefold import UserError
-from prosefold.backbones.topic_progress import Phrases, Progress
 from prosefold.corpus.example import Example
-from prosefold.models.folder import Config
+from prosefold.lab.backbones.topic_progress import Phrases, Progress
+from prosefold.lab.engines.opening import engine_of, model_of
+from prosefold.lab.engines.tracing import find_topic, tidy, traced_summary
 from prosefold.recipes import load_recipe
-from prosefold.tasks.loading import model_of
-from prosefold.tasks.tracing import find_topic, tidy, traced_summary
+from prosefold.runtime.folder import Config
 from prosefold.text.vocabulary import START
 
 spellings = st.lists(st.lists(st.integers(4, 6), min_size=1, max_size=3), min_size=1, max_size=2)
@@ -77,7 +77,9 @@ def test_steering_brings_in_topics_that_the_model_would_leave_out():
 
     def used(steering):
         search = recipe.search.changed(steering=steering, block_ngrams=0)
-        essays = model_of(Config(recipe=recipe, search=search), generator).write(topics, samples=4)
+        essays = model_of(engine_of(Config(recipe=recipe, search=search), generator)).write(
+            topics, samples=4
+        )
         return sum(topic.lower() in essay.text.lower() for essay in essays for topic in topics)
 
     generator.bonuses.bias.data[:3] = -3
@@ -155,7 +157,7 @@ def test_other_families_train_and_reload(family, tmp_path):
     data = corpus_for(recipe, tmp_path / "rows.jsonl", examples)
     settings = {"model.backbone": os.path.relpath(folder)}
     trained = train_tiny(recipe, data, tmp_path / "run", settings, steps=6)
-    assert trained.config.recipe.model.backbone == str(folder)
+    assert trained.engine.config.recipe.model.backbone == str(folder)
     texts = [
         str(next(m.stream([examples[0].source])))
         for m in (trained, prosefold.load(tmp_path / "run"))

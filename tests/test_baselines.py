@@ -22,15 +22,19 @@ from toys import (
 )
 
 import prosefold
-from prosefold.models.contract import shifted
-from prosefold.models.critic import TopicCritic
-from prosefold.models.kinds import build_generator
-from prosefold.objectives import policy_gradient
-from prosefold.objectives.policy_gradient import draw_samples, rolled_out, topic_discriminator_loss
+from prosefold.lab.layers.contract import shifted
+from prosefold.lab.layers.critic import TopicCritic
+from prosefold.lab.objectives import policy_gradient
+from prosefold.lab.objectives.policy_gradient import (
+    draw_samples,
+    rolled_out,
+    topic_discriminator_loss,
+)
+from prosefold.lab.systems.kinds import build_generator
+from prosefold.lab.training import cycles
 from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings
 from prosefold.text.vocabulary import END, PAD, START
-from prosefold.training import cycles
 
 
 def states_along(generator, batch, encoding):

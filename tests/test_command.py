@@ -8,8 +8,8 @@ from toys import ARTICLE, ARTICLE_PATH, RECIPES, news, write_corpus
 from prosefold.corpus.example import Example
 
 
-def test_a_path_standard_input_and_python_agree(run, summarizer):
-    expected = f"{summarizer.summarize(ARTICLE)}\n"
+def test_a_path_standard_input_and_python_agree(run, rewriter):
+    expected = f"{rewriter.summarize(ARTICLE)}\n"
     assert run("summarize", ARTICLE_PATH).out == expected
     assert run("summarize", stdin=ARTICLE.replace("\n", "\r\n").encode("utf-16")).out == expected
     assert run("summarize", ARTICLE_PATH, ARTICLE_PATH).out.count(expected) == 2
@@ -37,7 +37,7 @@ def test_train_then_summarize_then_evaluate(run, tmp_path):
     model, out = tmp_path / "model", tmp_path / "out.csv"
     trained = run(
         "train",
-        "summarizer",
+        "rewriter",
         "--data",
         data,
         "--out",
@@ -102,7 +102,7 @@ def test_a_printed_recipe_trains_as_a_file(run, pairs, tmp_path):
         ("evaluate --data pairs.csv --outputs kept.txt", "1 outputs for 50"),
         ("evaluate --data pairs.csv", "--model"),
         ("write", "give either topics"),
-        ("write dog --model summarizer", "prosefold summarize"),
+        ("write dog --model rewriter", "prosefold summarize"),
         ("summarize kept.txt --model writer", "prosefold write"),
         ("write dog --samples 0", "samples"),
         ("write --data pairs.csv", "id, article, highlights"),

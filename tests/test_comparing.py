@@ -9,10 +9,10 @@ from toys import corpus_for, news, same_weights, stories, tiny_settings, write_c
 
 import prosefold
 from prosefold import UserError
-from prosefold.comparison.result import Comparison
+from prosefold.lab.comparison.result import Comparison
+from prosefold.lab.training import loop
 from prosefold.metrics.intervals import paired_bootstrap
 from prosefold.metrics.nearest import Nearest
-from prosefold.training import loop
 
 
 def corpus(folder, recipe, make):
@@ -100,7 +100,7 @@ def test_outputs_and_models_join_as_rows_and_names_stay_text(tmp_path, run):
         "--outputs",
         f"{name}={tmp_path}/theirs.txt",
     )
-    printed = run("compare", "--model", "summarizer", *options).out
+    printed = run("compare", "--model", "rewriter", *options).out
     assert name in printed and "2.15M" in printed
     files = {path.name: path.read_text("utf-8-sig") for path in (tmp_path / "out").glob("*.*")}
     assert "<script>" not in files["report.html"] and "&lt;script&gt;" in files["report.html"]

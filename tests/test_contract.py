@@ -27,13 +27,13 @@ from toys import (
 )
 
 import prosefold
-from prosefold.models.contract import shifted
+from prosefold.lab.layers.contract import shifted
+from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.loop import search
+from prosefold.lab.search.strategies import Beam, Greedy, Sampling
+from prosefold.lab.training import loop
 from prosefold.recipes import load_recipe
-from prosefold.search.constraints import Limits
-from prosefold.search.loop import search
-from prosefold.search.strategies import Beam, Greedy, Sampling
 from prosefold.text.vocabulary import END, PAD
-from prosefold.training import loop
 
 every_trained = pytest.mark.parametrize("recipe", TRAINED)
 

@@ -15,8 +15,8 @@ from toys import corpus_for, examples_for, log_of, news, same_weights, train_tin
 import prosefold
 from prosefold import UserError
 from prosefold.cli import main
+from prosefold.lab.training import loop
 from prosefold.recipes import load_recipe
-from prosefold.training import loop
 
 # A fork starts at once, where a new interpreter would spend seconds on imports.
 FORK = multiprocessing.get_context("fork")
@@ -100,19 +100,19 @@ def test_a_damaged_or_newer_run_is_named(pairs, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(loop.Trainer, "_has_time_to_validate", stop)
-        train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
+        train_tiny("rewriter", pairs, tmp_path / "run", steps=2)
     checkpoint, about = tmp_path / "run" / "checkpoint.safetensors", tmp_path / "run" / "run.json"
     checkpoint.write_bytes(checkpoint.read_bytes()[:-9])
     with pytest.raises(UserError, match=r"checkpoint\.safetensors is damaged"):
-        train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
+        train_tiny("rewriter", pairs, tmp_path / "run", steps=2)
     about.write_text(about.read_text().replace('"format": 1', '"format": 2'))
     with pytest.raises(UserError, match="newer prosefold"):
-        train_tiny("summarizer", pairs, tmp_path / "run", steps=2)
+        train_tiny("rewriter", pairs, tmp_path / "run", steps=2)
 
 
 def test_workers_end_when_their_parent_is_killed():
     program = (
-        "import time; from prosefold.workers import in_parts;"
+        "import time; from prosefold.support.workers import in_parts;"
         "in_parts(lambda _: (print('busy', flush=True), time.sleep(90)), [1, 2], 2)"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

@@ -4,11 +4,11 @@ from toys import corpus_for, log_of, stories, tiny_settings, train_tiny
 
 import prosefold
 from prosefold import UserError
-from prosefold.batching.topic_codec import TopicCodec
 from prosefold.corpus.example import Example
 from prosefold.corpus.layouts import ESSAYS
 from prosefold.corpus.splits import read_split
 from prosefold.corpus.topics import parse_topics
+from prosefold.lab.codecs.topic_codec import TopicCodec
 from prosefold.recipes import load_recipe
 from prosefold.text.casing import restore_capitals
 from prosefold.text.keywords import Keywords
@@ -106,7 +106,7 @@ def test_chinese_keeps_its_splits_and_comes_out_with_no_spaces(tmp_path):
     (tmp_path / "zhihu.txt").write_text("".join(lines), "utf-8")
     settings = QUICK | {"model.redraws": 0}
     model = train_tiny("writer", tmp_path / "zhihu.txt", tmp_path / "run", settings, steps=80)
-    assert "喜欢学习" in model.generator.codec.vocabulary.ids
+    assert "喜欢学习" in model.engine.generator.codec.vocabulary.ids
     text = model.write(["鄱阳湖"]).text
     assert text.startswith("我喜欢学习，也想去") and text.endswith("。") and "鄱阳湖" in text
     assert " " not in text and "<" not in text
@@ -140,7 +140,10 @@ def test_word_vectors_start_the_embeddings(essays, tmp_path, header):
     model = train_tiny(
         "tegke-no-critic", essays, tmp_path / "run", settings, steps=1, vectors=tmp_path / "v.txt"
     )
-    ids, table = model.generator.codec.vocabulary.ids, model.generator.embedding.detach()
+    ids, table = (
+        model.engine.generator.codec.vocabulary.ids,
+        model.engine.generator.embedding.detach(),
+    )
     otter = table[ids["otter"]]
     assert torch.allclose(otter, -table[ids["boat"]]) and 0 < otter[0] == otter[1] / 2 < 1
     with pytest.raises(UserError, match="2 wide, but the model's are 24"):

@@ -13,10 +13,10 @@ from servers import comparison_to_rate, serving
 from toys import ARTICLE
 
 from prosefold import UserError
-from prosefold.comparison.ratings import CRITERIA, open_ratings
-from prosefold.limits import MOST_BODY_BYTES
+from prosefold.lab.comparison.ratings import CRITERIA, open_ratings
 from prosefold.metrics.agreement import krippendorff_alpha
-from prosefold.tasks.summary import Summary
+from prosefold.summarize.summary import Summary
+from prosefold.support.limits import MOST_BODY_BYTES
 from prosefold.web.app import create_app
 from prosefold.web.worker import Worker
 

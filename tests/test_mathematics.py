@@ -19,21 +19,21 @@ from toys import (
     untrained,
 )
 
-from prosefold.batching.article import Article
-from prosefold.batching.article_codec import ArticleCodec
-from prosefold.models.copy_cues import follow, sentence_bounds
-from prosefold.models.critic import Critic
-from prosefold.models.distribution import Distribution
-from prosefold.models.kinds import build_generator
-from prosefold.models.layers import BiLSTM
-from prosefold.models.outputs import CopyOutput
-from prosefold.objectives.policy_gradient import (
+from prosefold.lab.codecs.article import Article
+from prosefold.lab.codecs.article_codec import ArticleCodec
+from prosefold.lab.layers.copy_cues import follow, sentence_bounds
+from prosefold.lab.layers.critic import Critic
+from prosefold.lab.layers.distribution import Distribution
+from prosefold.lab.layers.layers import BiLSTM
+from prosefold.lab.layers.outputs import CopyOutput
+from prosefold.lab.objectives.policy_gradient import (
     advantages,
     discriminator_loss,
     draw_samples,
     policy_loss,
 )
-from prosefold.objectives.rewards import Rewards
+from prosefold.lab.objectives.rewards import Rewards
+from prosefold.lab.systems.kinds import build_generator
 from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings
 from prosefold.text.vocabulary import END, START, UNKNOWN, Vocabulary
@@ -197,7 +197,7 @@ def test_samples_follow_the_distribution(temperature):
     assert_close(ids.flatten().bincount(minlength=200) / 20_000, expected, atol=0.01, rtol=0)
 
 
-@pytest.mark.parametrize("recipe", ["gan", "summarizer"])
+@pytest.mark.parametrize("recipe", ["gan", "rewriter"])
 def test_a_policy_step_favours_the_sample_that_beat_its_baseline(recipe):
     examples = news(20)
     generator = untrained(recipe, examples)
@@ -216,7 +216,7 @@ def test_a_policy_step_favours_the_sample_that_beat_its_baseline(recipe):
 
 def test_policy_samples_come_from_the_distribution_that_rescores_them():
     examples = news(20)
-    generator = untrained("summarizer", examples)
+    generator = untrained("rewriter", examples)
     generator.output_bias.data[[UNKNOWN, END]] = torch.tensor([12.0, 8]).double()
     batch = batch_of(generator, examples[:1])
     encoding = generator.encode(batch)
@@ -229,7 +229,7 @@ def test_policy_samples_come_from_the_distribution_that_rescores_them():
 
 
 def test_an_unknown_word_earns_no_reward():
-    generator = untrained("summarizer", news(20))
+    generator = untrained("rewriter", news(20))
     batch = batch_of(generator, [news(1)[0]._replace(target="Xqz")])
     reward = Rewards({"rouge1": 1}, generator.codec, None, ["English"])
     assert batch.target[0, 0] == UNKNOWN and reward(batch, batch.target[:, None])[0] == 0
@@ -240,7 +240,7 @@ def test_each_sample_is_rewarded_against_its_own_reference():
         news(1)[0]._replace(source="Ann sold her old boat. Bo painted his new drum.", target=target)
         for target in ("Ann sold her old boat.", "Bo painted his new drum.")
     ]
-    generator = untrained("summarizer", examples)
+    generator = untrained("rewriter", examples)
     batch = batch_of(generator, examples)
     spliced = batch_of(generator, [examples[0]._replace(target="Ann sold her new drum.")]).target
     samples = torch.cat([batch.target, spliced]).expand(2, -1, -1)

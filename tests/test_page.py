@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from servers import comparison_to_rate, serving
 from toys import ARTICLE
 
-from prosefold.comparison.ratings import open_ratings
+from prosefold.lab.comparison.ratings import open_ratings
 from prosefold.web.app import create_app
 from prosefold.web.worker import Worker
 

@@ -38,8 +38,8 @@ def test_two_processes_agree_with_each_other_and_with_one(tmp_path, run):
             recipe, tmp_path / f"{recipe}.csv", tmp_path / f"one-{recipe}", settings, epochs=2
         )
         ends = (prosefold.load(tmp_path / f"{n}{recipe}" / "stages" / stage) for n in ("", "one-"))
-        assert_close(*(model.generator.state_dict() for model in ends), atol=1e-5, rtol=1e-3)
+        assert_close(*(model.engine.generator.state_dict() for model in ends), atol=1e-5, rtol=1e-3)
 
-    for command, model in (("summarize", "summarizer"), ("write", "writer")):
+    for command, model in (("summarize", "rewriter"), ("write", "writer")):
         alone = run(command, "--model", model, "--data", tmp_path / f"{model}.csv").out
         assert (tmp_path / f"{model}.jsonl").read_text("utf-8") == alone

@@ -17,14 +17,14 @@ from toys import (
 )
 
 import prosefold
-from prosefold.devices import mixed_precision
-from prosefold.models.attention import NOTHING_YET, additive, temporal
-from prosefold.models.layers import tanh
-from prosefold.models.products import Linear, dot, linear, mix, shared_gradients
-from prosefold.objectives.likelihood import Loss
+from prosefold.lab.devices import mixed_precision
+from prosefold.lab.layers.attention import NOTHING_YET, additive, temporal
+from prosefold.lab.layers.layers import tanh
+from prosefold.lab.layers.products import Linear, dot, linear, mix, shared_gradients
+from prosefold.lab.objectives.likelihood import Loss
+from prosefold.lab.training.cycles import Players
+from prosefold.lab.training.updates import Updater
 from prosefold.recipes.schema import Stage
-from prosefold.training.cycles import Players
-from prosefold.training.updates import Updater
 
 
 def leaves(device, dtype, *shapes):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 from toys import ON_BACKBONES, TRAINED, batch_of, devices, examples_for, untrained
 
-from prosefold.search.constraints import Limits
-from prosefold.search.loop import search
-from prosefold.search.replay import Replay
-from prosefold.search.strategies import Beam, Greedy, Sampling
+from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.loop import search
+from prosefold.lab.search.replay import Replay
+from prosefold.lab.search.strategies import Beam, Greedy, Sampling
 
 
 def written_over(x):
@@ -70,7 +70,7 @@ def test_a_replayed_search_equals_a_plain_one(recipe, device, monkeypatch):
     examples = examples_for(recipe, 30)
     generator = untrained(recipe, examples).to(device)
     encoding = generator.encode(batch_of(generator, examples[:3]), seeds=range(3))
-    lengths = np.array([4, 130 if recipe == "summarizer" else 14, 9])
+    lengths = np.array([4, 130 if recipe == "rewriter" else 14, 9])
     limits = replace(Limits.of(3, lengths - 1, lengths), block_ngrams=3, repeat_penalty=1)
 
     def texts():

@@ -16,15 +16,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import corpus_for, examples_for, news, same_weights, train_tiny, untrained, write_corpus
 
-from prosefold import files
-from prosefold.batching import order, shards
-from prosefold.batching.article_codec import ArticleCodec
 from prosefold.corpus import records
 from prosefold.corpus.columns import ARTICLE, ID
 from prosefold.corpus.splits import read_split
 from prosefold.corpus.spool import Spool
-from prosefold.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS
-from prosefold.training import corpus
+from prosefold.lab.codecs.article_codec import ArticleCodec
+from prosefold.lab.training import corpus, order, shards
+from prosefold.support import files
+from prosefold.support.limits import MOST_CHARACTERS, MOST_LINE_CHARACTERS
 
 
 @given(st.lists(st.tuples(st.integers(), st.text(), st.lists(st.text(), max_size=2))))
@@ -59,7 +58,7 @@ def test_accents_far_down_a_long_file_decide_its_encoding(tmp_path, encoding):
     assert read_split(tmp_path / "a.csv", "test", [ID, ARTICLE])[-1].source == last
 
 
-@pytest.mark.parametrize(("recipe", "cores"), [("summarizer", 1), ("summarizer", 3), ("tegke", 3)])
+@pytest.mark.parametrize(("recipe", "cores"), [("rewriter", 1), ("rewriter", 3), ("tegke", 3)])
 def test_a_pass_over_shards_meets_each_example_once(recipe, cores, tmp_path, monkeypatch):
     monkeypatch.setattr(shards, "SHARD", 16)
     monkeypatch.setattr(order, "SHARD", 16)
@@ -94,7 +93,7 @@ def test_a_second_run_reads_the_cache_and_a_changed_file_does_not(pairs, tmp_pat
     os.utime(old, (0, 0))
     corpus_for("pgc", pairs, news(50, seed=1))
     changed = train_tiny("pgc", pairs, tmp_path / "third", steps=4)
-    assert not np.array_equal(*(m.generator.codec.ranker.weights for m in (changed, small)))
+    assert not np.array_equal(*(m.engine.generator.codec.ranker.weights for m in (changed, small)))
     assert not old.exists()
 
 

@@ -5,11 +5,11 @@ import pytest
 import torch
 from toys import batch_of, news, untrained
 
+from prosefold.lab.layers.distribution import Distribution
+from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.loop import search
+from prosefold.lab.search.strategies import Beam, Greedy, Sampling
 from prosefold.metrics.copying import ngrams
-from prosefold.models.distribution import Distribution
-from prosefold.search.constraints import Limits
-from prosefold.search.loop import search
-from prosefold.search.strategies import Beam, Greedy, Sampling
 from prosefold.text.vocabulary import END
 
 every_strategy = pytest.mark.parametrize(
@@ -22,7 +22,7 @@ every_strategy = pytest.mark.parametrize(
 def stub(favourites):
     """A generator that always gives the same probabilities, by id, and none to the rest."""
     examples = news(20)
-    generator = untrained("summarizer", examples)
+    generator = untrained("rewriter", examples)
     probs = torch.zeros(64).double()
     probs[list(favourites)] = torch.tensor(list(favourites.values())).double()
 
@@ -82,8 +82,8 @@ def test_punctuation_alone_cannot_outlast_a_limit_in_words():
     )
 
 
-def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
-    generator = summarizer.generator
+def test_grounding_bans_a_full_stop_inside_a_copied_phrase(rewriter):
+    generator = rewriter.engine.generator
     batch = batch_of(
         generator,
         [news(1)[0]._replace(source="An energy fund paid, with a red car after a red sun.")],
@@ -102,7 +102,7 @@ def test_grounding_bans_a_full_stop_inside_a_copied_phrase(summarizer):
 def test_grounding_bans_only_names_and_numbers_that_the_source_lacks():
     texts = "We saw Oslo in 1990 twice.", "We saw Lima in 2001 once."
     examples = [news(1)[0]._replace(source=text, target=text) for text in texts * 2]
-    generator = untrained("summarizer", examples)
+    generator = untrained("rewriter", examples)
     encoding = generator.encode(batch_of(generator, examples[:1]))
     allowed = Limits.of(1, 1, 9).grounded(generator.codec, encoding.source).allowed[0, 0]
     keys = generator.codec.vocabulary.keys

@@ -9,15 +9,15 @@ from torch.testing import assert_close
 from toys import batch_of, corpus_for, log_of, same_in_value_and_gradient, stories, untrained
 
 import prosefold
-from prosefold.models.critic import Critic
-from prosefold.models.graph_encoder import GraphEncoder
-from prosefold.models.latents import Latents
-from prosefold.models.layers import BiGRU
-from prosefold.objectives.wasserstein import critic_loss
+from prosefold.lab.layers.critic import Critic
+from prosefold.lab.layers.graph_encoder import GraphEncoder
+from prosefold.lab.layers.latents import Latents
+from prosefold.lab.layers.layers import BiGRU
+from prosefold.lab.objectives.wasserstein import critic_loss
+from prosefold.lab.training.cycles import Players, cycle_for
 from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings
 from prosefold.text.vocabulary import PAD, START
-from prosefold.training.cycles import Players, cycle_for
 
 
 def test_equation_2_is_torchs_bidirectional_gru():
@@ -194,4 +194,4 @@ def test_the_paper_size_takes_a_step_in_each_stage(tmp_path):
         ("adversarial", 1),
     ]
     assert {"loss", "transfer", "distance", "penalty"} <= steps[1].keys()
-    assert (model.generator.width, model.generator.embedding.shape[1]) == (1024, 200)
+    assert (model.engine.generator.width, model.engine.generator.embedding.shape[1]) == (1024, 200)

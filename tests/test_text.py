@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import ARTICLE
 
-from prosefold.tasks.summary_prose import write_summary
+from prosefold.lab.engines.summary_prose import write_summary
 from prosefold.text.paragraph import write_paragraph
 from prosefold.text.prose import text_of
 from prosefold.text.sentences import sentence_lines, split_sentences, whole_sentences

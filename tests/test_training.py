@@ -11,9 +11,9 @@ from toys import log_of, news, same_weights, texts_of, train_tiny, write_corpus
 import prosefold
 from prosefold import UserError, api
 from prosefold.corpus.example import Example
+from prosefold.lab.training import cycles, loop
+from prosefold.lab.training.budget import Budget, rate_factor
 from prosefold.recipes import load_recipe
-from prosefold.training import cycles, loop
-from prosefold.training.budget import Budget, rate_factor
 
 
 def last_steps(folder):
@@ -39,7 +39,7 @@ def after_each_step(monkeypatch, action):
 def test_fifty_rows_teach_it_to_copy_names_it_never_saw(name, tmp_path):
     data = write_corpus(tmp_path / name, news(50))
     settings = {"stages.likelihood.learning_rate": 0.02}
-    model = train_tiny("summarizer", data, tmp_path / "run", settings, steps=150)
+    model = train_tiny("rewriter", data, tmp_path / "run", settings, steps=150)
     unseen = news(10, seed=1)
     assert texts_of(model, unseen) == [example.target for example in unseen]
 
@@ -49,14 +49,14 @@ def test_it_trains_on_chinese(tmp_path):
     rows = [Example(p, f"据报道，{p}今天下了大雨。交通很拥挤。", f"{p}下了大雨。") for p in places]
     settings = {"stages.likelihood.learning_rate": 0.02}
     model = train_tiny(
-        "summarizer", write_corpus(tmp_path / "a.csv", rows), tmp_path / "run", settings, steps=100
+        "rewriter", write_corpus(tmp_path / "a.csv", rows), tmp_path / "run", settings, steps=100
     )
     assert str(model.summarize("据报道，鄱阳今天下了大雨。交通很拥挤。")) == "鄱阳下了大雨。"
 
 
 def test_the_seed_decides_the_weights(pairs, tmp_path):
     a, b, c = (
-        train_tiny("summarizer", pairs, tmp_path / name, {"precision": "auto"}, steps=10, seed=seed)
+        train_tiny("rewriter", pairs, tmp_path / name, {"precision": "auto"}, steps=10, seed=seed)
         for name, seed in (("a", 1), ("b", 1), ("c", 2))
     )
     assert same_weights(a, b) and not same_weights(a, c)
@@ -64,9 +64,9 @@ def test_the_seed_decides_the_weights(pairs, tmp_path):
 
 def test_steps_and_epochs_spread_over_the_stages(pairs, tmp_path):
     shares = {"stages.likelihood.share": 3, "stages.reward.share": 1}
-    train_tiny("summarizer", pairs, tmp_path / "steps", shares, steps=8)
+    train_tiny("rewriter", pairs, tmp_path / "steps", shares, steps=8)
     assert last_steps(tmp_path / "steps") == {"likelihood": 6, "reward": 2}
-    train_tiny("summarizer", pairs, tmp_path / "epochs", shares, epochs=2)  # 6 steps each
+    train_tiny("rewriter", pairs, tmp_path / "epochs", shares, epochs=2)  # 6 steps each
     assert last_steps(tmp_path / "epochs") == {"likelihood": 9, "reward": 3}
 
 
@@ -86,15 +86,15 @@ def test_minutes_spread_over_the_stages_and_their_schedules(pairs, tmp_path, mon
         monkeypatch, lambda t: rates.append(t.optimizers["generator"].param_groups[0]["lr"])
     )
     settings = {"stages.likelihood.share": 2, "stages.reward.share": 1}
-    train_tiny("summarizer", pairs, tmp_path / "run", settings, minutes=0.5)
+    train_tiny("rewriter", pairs, tmp_path / "run", settings, minutes=0.5)
     assert last_steps(tmp_path / "run") == {"likelihood": 20, "reward": 10}
-    peak = load_recipe("summarizer").stages["likelihood"].learning_rate
+    peak = load_recipe("rewriter").stages["likelihood"].learning_rate
     assert max(rates[:20]) == pytest.approx(peak)
     assert rates[19] < peak / 10 and rates[29] < max(rates[20:]) / 4
 
 
 def test_the_rate_warms_up_holds_and_falls():
-    stage = load_recipe("summarizer").stages["likelihood"].changed(warmup=9, decay=0.5)
+    stage = load_recipe("rewriter").stages["likelihood"].changed(warmup=9, decay=0.5)
     factors = [rate_factor(stage, step, step / 1000) for step in (0, 9, 500, 750)]
     assert factors == pytest.approx([0.1, 1, 1, 0.5])
 
@@ -104,7 +104,7 @@ def test_the_better_model_survives_a_harmful_stage(pairs, tmp_path):
         "stages.likelihood.learning_rate": 0.02,
         "stages.reward": {"learning_rate": 0.5, "beta": 1, "rewards": {"rouge1": -1, "rouge2": -1}},
     }
-    model = train_tiny("summarizer", pairs, tmp_path / "run", settings, steps=60)
+    model = train_tiny("rewriter", pairs, tmp_path / "run", settings, steps=60)
     checks = log_of(tmp_path / "run", "validation")
     assert [checks[0]["stage"], checks[-1]["stage"]] == ["start", "reward"]
     assert {"rouge1", "words", "repeats", "distinct"} <= set(checks[-1])
@@ -121,8 +121,8 @@ def test_the_discriminator_learns_and_its_held_out_accuracy_is_logged(pairs, tmp
     checks = {record["stage"]: record for record in log_of(tmp_path / "run", "validation")}
     assert checks["discriminator"]["discriminator_accuracy"] >= 90
     stages = {name: prosefold.load(tmp_path / "run" / "stages" / name) for name in steps}
-    assert not stages["likelihood"].generator.coverage_weight.any()
-    assert stages["coverage"].generator.coverage_weight.any()
+    assert not stages["likelihood"].engine.generator.coverage_weight.any()
+    assert stages["coverage"].engine.generator.coverage_weight.any()
     assert same_weights(stages["coverage"], stages["discriminator"])
     assert not same_weights(stages["discriminator"], stages["adversarial"])
 
@@ -140,7 +140,7 @@ def poison(monkeypatch, bad_calls):
 def test_a_nan_gradient_never_reaches_the_weights(pairs, tmp_path, monkeypatch):
     poison(monkeypatch, [2])
     train_tiny("pgc", pairs, tmp_path / "run", steps=8)
-    last = prosefold.load(tmp_path / "run" / "stages" / "coverage").generator
+    last = prosefold.load(tmp_path / "run" / "stages" / "coverage").engine.generator
     assert all(parameter.isfinite().all() for parameter in last.parameters())
     assert log_of(tmp_path / "run", "training")[0]["skipped"] == 1
 
@@ -160,7 +160,7 @@ def test_no_tensors_pile_up_between_steps_20_and_200(pairs, tmp_path, monkeypatc
             counts.append(sum(issubclass(type(item), torch.Tensor) for item in gc.get_objects()))
 
     after_each_step(monkeypatch, count)
-    train_tiny("summarizer", pairs, tmp_path / "run", {"stages.reward.share": 0}, steps=201)
+    train_tiny("rewriter", pairs, tmp_path / "run", {"stages.reward.share": 0}, steps=201)
     assert counts[0] == counts[1]
 
 
@@ -209,18 +209,19 @@ def test_two_runs_cannot_share_a_folder(pairs, tmp_path):
         train_tiny("pgc", pairs, tmp_path / "run", steps=2)
 
 
-def test_fine_tuning_starts_from_the_given_model(summarizer, pairs, tmp_path):
-    options = {"data": pairs, "from_model": "summarizer", "steps": 20, "quiet": True}
-    model = prosefold.train("summarizer", out=tmp_path / "run", **options)
+def test_fine_tuning_starts_from_the_given_model(rewriter, pairs, tmp_path):
+    options = {"data": pairs, "from_model": "rewriter", "steps": 20, "quiet": True}
+    model = prosefold.train("rewriter", out=tmp_path / "run", **options)
     checks = log_of(tmp_path / "run", "validation")
     assert 10 < checks[0]["score"] < checks[-1]["score"]
-    assert model.generator.codec.vocabulary.keys == summarizer.generator.codec.vocabulary.keys
-    with pytest.raises(UserError, match="use the recipe summarizer"):
+    assert (
+        model.engine.generator.codec.vocabulary.keys
+        == rewriter.engine.generator.codec.vocabulary.keys
+    )
+    with pytest.raises(UserError, match="use the recipe rewriter"):
         prosefold.train("pgc", out=tmp_path / "other", **options)
     with pytest.raises(UserError, match="keeps its own model settings"):
-        prosefold.train(
-            "summarizer", out=tmp_path / "other", settings={"model.hidden": 8}, **options
-        )
+        prosefold.train("rewriter", out=tmp_path / "other", settings={"model.hidden": 8}, **options)
 
 
 @pytest.mark.parametrize(
@@ -238,8 +239,8 @@ def test_a_wrong_setting_is_named_and_leaves_no_folder(pairs, tmp_path, settings
     assert not (tmp_path / "run").exists()
 
 
-def test_damaged_and_newer_models_are_refused(summarizer, tmp_path):
-    summarizer.save(tmp_path / "model")
+def test_damaged_and_newer_models_are_refused(rewriter, tmp_path):
+    rewriter.save(tmp_path / "model")
     weights, config = tmp_path / "model" / "weights.safetensors", tmp_path / "model" / "config.json"
     weights.write_bytes(weights.read_bytes()[:-9])
     with pytest.raises(UserError, match="damaged"):

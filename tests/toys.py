@@ -15,10 +15,10 @@ import torch
 from torch.testing import assert_close
 
 import prosefold
-from prosefold.batching.batch import Batch
 from prosefold.corpus.example import Example
 from prosefold.graph.store import Edge, Graph
-from prosefold.models.kinds import build_generator, codec_class
+from prosefold.lab.codecs.batch import Batch
+from prosefold.lab.systems.kinds import build_generator, codec_class
 from prosefold.recipes import built_in, load_recipe
 
 ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
@@ -165,7 +165,9 @@ def texts_of(model, examples):
 
 
 def same_weights(first, second):
-    pairs = zip(*(model.generator.state_dict().values() for model in (first, second)), strict=True)
+    pairs = zip(
+        *(model.engine.generator.state_dict().values() for model in (first, second)), strict=True
+    )
     return all(torch.equal(*pair) for pair in pairs)
 
 

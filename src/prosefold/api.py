@@ -11,13 +11,13 @@ from prosefold.corpus.layouts import ESSAYS, LAYOUTS, SUMMARIES, layout_of
 from prosefold.corpus.outputs import read_outputs
 from prosefold.corpus.reading import read_examples
 from prosefold.corpus.splits import named_files, read_split
-from prosefold.errors import UserError
+from prosefold.support.errors import UserError
 
 if TYPE_CHECKING:
-    from prosefold.comparison.result import Comparison
     from prosefold.graph.store import Graph
+    from prosefold.lab.comparison.result import Comparison
     from prosefold.metrics.evaluation import Evaluation
-    from prosefold.tasks.model import Model
+    from prosefold.runtime.model import Model
 
 Location = str | PathLike[str]
 Task = Literal["summary", "essay"]
@@ -28,10 +28,9 @@ def load(model: Location = "summarizer", *, device: str = "auto", task: Task | N
 
     `hf:NAME` is a pretrained model as it is, for the `task` if one is given.
     """
-    from prosefold.devices import choose_device
-    from prosefold.tasks.loading import open_model
+    from prosefold.loading import open_model
 
-    return open_model(model if isinstance(model, str) else Path(model), choose_device(device), task)
+    return open_model(model if isinstance(model, str) else Path(model), device, task)
 
 
 def train(
@@ -59,16 +58,16 @@ def train(
     `settings` changes the recipe's fields, as in `{"model.hidden": 64}`.
     """
     started = time.monotonic()
-    from prosefold import parallel
-    from prosefold.devices import choose_device
+    from prosefold.lab import parallel
+    from prosefold.lab.devices import choose_device
+    from prosefold.lab.engines.opening import open_for_training
+    from prosefold.lab.training.budget import Budget
+    from prosefold.lab.training.corpus import open_corpus
+    from prosefold.lab.training.first_model import Knowledge, adapted
+    from prosefold.lab.training.progress import Display
+    from prosefold.lab.training.run import run_training
+    from prosefold.lab.training.run_folder import RunFolder
     from prosefold.recipes import load_recipe
-    from prosefold.tasks.loading import open_for_training
-    from prosefold.training.budget import Budget
-    from prosefold.training.corpus import open_corpus
-    from prosefold.training.first_model import Knowledge, adapted
-    from prosefold.training.progress import Display
-    from prosefold.training.run import run_training
-    from prosefold.training.run_folder import RunFolder
 
     plan = load_recipe(str(recipe), size, settings)
     budget = Budget().changed(minutes=minutes, steps=steps, epochs=epochs)
@@ -94,11 +93,12 @@ def train(
         open_corpus(paths, roles, plan.model, display.say) as corpus,
     ):
         run = RunFolder(_path(out))
-        return run_training(plan, corpus, run, budget, seed, given, place, display, started)
+        run_training(plan, corpus, run, budget, seed, given, place, display, started)
+    return load(run.path, device=device)
 
 
 def evaluate(
-    model: "Model | Location | None" = None,
+    model: "Model[Any] | Location | None" = None,
     *,
     data: Location,
     outputs: Location | Sequence[str] | None = None,
@@ -174,10 +174,10 @@ def compare(
 
     The tables and the report go into the folder `out`. The same call resumes a stopped comparison.
     """
-    from prosefold.comparison.plan import is_recipe, recipes_for
-    from prosefold.comparison.run import Contest, run_comparison
-    from prosefold.devices import choose_device
-    from prosefold.training.progress import Display
+    from prosefold.lab.comparison.plan import is_recipe, recipes_for
+    from prosefold.lab.comparison.run import Contest, run_comparison
+    from prosefold.lab.devices import choose_device
+    from prosefold.lab.training.progress import Display
 
     counts = {"seeds": seeds, "epochs": epochs, "later_epochs": later_epochs, "sample": sample}
     for name, count in counts.items():

@@ -7,8 +7,8 @@ import sys
 from collections.abc import Sequence
 
 from prosefold.cli.arguments import build_parser
-from prosefold.errors import UserError
-from prosefold.memory import keep_freed_memory
+from prosefold.support.errors import UserError
+from prosefold.support.memory import keep_freed_memory
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
-from prosefold.cli import commands, graph_commands
+from prosefold.cli import commands, graph_commands, summarize, write
+from prosefold.cli.options import search_options, shared_options
 
 _DATA = "a file, or a folder of train.*, validation.* and test.*"
 
@@ -20,10 +21,10 @@ def build_parser() -> ArgumentParser:
     about = "Fold articles into summaries, and unfold topics into essays."
     parser = _Parser(prog="prosefold", description=about)
     top = parser.add_subparsers(required=True, metavar="COMMAND")
-    _summarize(
-        _command(top, commands.summarize, "summarize files, standard input or a table's rows")
+    summarize.add_options(
+        _command(top, summarize.summarize, "summarize files, standard input or a table's rows")
     )
-    _write(_command(top, commands.write, "write a paragraph on some topics"))
+    write.add_options(_command(top, write.write, "write a paragraph on some topics"))
     _train(_command(top, commands.train, "train a model; the same command resumes a stopped run"))
     _evaluate(_command(top, commands.evaluate, "score a model, or any tool's outputs"))
     _compare(_command(top, commands.compare, "train and score several systems, for one table"))
@@ -44,17 +45,6 @@ def _command(group: Any, run: Callable[..., None], about: str) -> ArgumentParser
     return parser
 
 
-def _write(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("topics", nargs="*", metavar="TOPIC", help="a word, or a phrase in quotes")
-    add("--model", default="writer-lm", help="a name or a folder (default: %(default)s)")
-    add("--samples", type=int, default=1, metavar="N", help="essays for each set of topics")
-    add("--sentiment", metavar="LABEL", help="for sctkg: a label, or one a sentence with commas")
-    _batch_options(parser)
-    _search_options(parser)
-    _shared_options(parser, "id", "source")
-
-
 def _serve(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add(
@@ -63,7 +53,7 @@ def _serve(parser: ArgumentParser) -> None:
     )  # fmt: skip
     add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
     add("--rate", type=Path, metavar="FOLDER", help="a comparison, whose outputs people can rate")
-    _shared_options(parser)
+    shared_options(parser)
 
 
 def _build(parser: ArgumentParser) -> None:
@@ -82,15 +72,6 @@ def _show(parser: ArgumentParser) -> None:
     add("--hops", type=int, default=2, choices=range(1, 6), help="default: %(default)s")
     add("--per-hop", type=int, default=10, metavar="N", help="nodes (default: %(default)s)")
     add("--image", type=Path, metavar="FILE", help="draw it to a .png, .svg or .pdf file")
-
-
-def _summarize(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("files", nargs="*", type=Path, metavar="FILE", help="an article; default: standard input")
-    add("--model", default="summarizer", help="a name or a folder (default: %(default)s)")
-    _batch_options(parser)
-    _search_options(parser)
-    _shared_options(parser, "id", "source")
 
 
 def _train(parser: ArgumentParser) -> None:
@@ -137,7 +118,7 @@ def _training_options(parser: ArgumentParser) -> None:
         metavar="FIELD=VALUE", help="change a field of the recipe, as in model.hidden=64",
     )  # fmt: skip
     add("--quiet", action="store_true", help="show no progress")
-    _shared_options(parser, "source", "target")
+    shared_options(parser, "source", "target")
 
 
 def _evaluate(parser: ArgumentParser) -> None:
@@ -149,29 +130,8 @@ def _evaluate(parser: ArgumentParser) -> None:
     add("--limit", type=int, metavar="N", help="score only the first N rows")
     add("--task", choices=["summary", "essay"], help="if the columns' names do not tell")
     add("--json", dest="as_json", action="store_true", help="print one JSON object")
-    _search_options(parser)
-    _shared_options(parser, "id", "source", "target", "output")
-
-
-def _batch_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--data", type=Path, metavar="PATH", help="rows of inputs: a file, or a folder's test.*")
-    add("--out", type=Path, metavar="FILE", help="write rows to a .jsonl, .csv or .tsv file")
-    add("--format", choices=["text", "json"], default="text", help="json adds each word's origin")
-
-
-def _search_options(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--words", type=int, metavar="N", help="write at most N words, and close to it")
-    add("--beam", type=int, metavar="N", help="the width of the search; 1 is greedy")
-    add("--temperature", type=float, metavar="T", help="above 0, sample instead")
-    add("--seed", type=int, default=0, help="one seed gives one text")
-
-
-def _shared_options(parser: ArgumentParser, *columns: str) -> None:
-    parser.add_argument("--device", default="auto", help="auto, cpu, cuda, cuda:1, ...")
-    for column in columns:
-        parser.add_argument(f"--{column}-column", metavar="NAME", help="if it has no usual name")
+    search_options(parser)
+    shared_options(parser, "id", "source", "target", "output")
 
 
 def _pair(text: str) -> tuple[str, str]:

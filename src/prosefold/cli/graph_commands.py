@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from prosefold import api
 from prosefold.corpus.topics import parse_topics
-from prosefold.errors import UserError
+from prosefold.support.errors import UserError
 
 if TYPE_CHECKING:
     from prosefold.graph.store import Graph
@@ -52,4 +52,4 @@ def _graph_of_model(name: str) -> "Graph":
     model = api.load(name, device="cpu")
     if model.task != "essay" or name.startswith("hf:"):
         raise UserError(f"the model {name} has no graph; give a store or an edge file")
-    return model.generator.codec.graph
+    return model.engine.generator.codec.graph

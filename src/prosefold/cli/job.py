@@ -12,8 +12,8 @@ from prosefold.corpus.columns import ID, Role
 from prosefold.corpus.example import Example
 from prosefold.corpus.outputs import json_line, write_rows
 from prosefold.corpus.splits import read_split
-from prosefold.errors import UserError
-from prosefold.limits import check_options
+from prosefold.support.errors import UserError
+from prosefold.support.limits import check_options
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Job:
 
     @classmethod
     def of(cls, task: api.Task, options: dict[str, Any]) -> "Job":
-        names = "words", "beam", "temperature", "seed", "sentiment"
+        names = "words", "sentences", "beam", "temperature", "seed", "sentiment"
         search = {name: options.pop(name) for name in names if name in options}
         check_options(search["words"], search["beam"])
         return cls(task, search, **options)
@@ -49,8 +49,8 @@ class Job:
         return read_split(self.data, "test", roles)
 
     def run(self, examples: Sequence[Example], titled: bool = False) -> None:
-        from prosefold import parallel
-        from prosefold.devices import choose_device
+        from prosefold.lab import parallel
+        from prosefold.lab.devices import choose_device
 
         with parallel.joined(choose_device(self.device)):
             with parallel.leader_first():  # so that a backbone is downloaded once

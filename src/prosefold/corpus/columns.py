@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from prosefold.errors import UserError
+from prosefold.support.errors import UserError
 
 
 @dataclass(frozen=True)

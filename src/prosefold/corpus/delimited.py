@@ -9,9 +9,9 @@ from pathlib import Path
 from prosefold.corpus.columns import Role
 from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import HEADER_ROWS, Table, header_rank, is_blank
-from prosefold.errors import UserError
-from prosefold.files import TextFile
-from prosefold.limits import MOST_LINE_CHARACTERS
+from prosefold.support.errors import UserError
+from prosefold.support.files import TextFile
+from prosefold.support.limits import MOST_LINE_CHARACTERS
 
 SEPARATORS = ",\t;|"
 _NO_SEPARATOR = "\x1f"  # a table of one column: its commas and semicolons are text

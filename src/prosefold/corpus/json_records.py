@@ -8,9 +8,9 @@ from typing import Any, TextIO
 
 from prosefold.corpus.columns import Role
 from prosefold.corpus.table import Table
-from prosefold.errors import UserError
-from prosefold.files import TextFile
-from prosefold.limits import MOST_LINE_CHARACTERS
+from prosefold.support.errors import UserError
+from prosefold.support.files import TextFile
+from prosefold.support.limits import MOST_LINE_CHARACTERS
 
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _CHUNK = 1 << 20  # characters

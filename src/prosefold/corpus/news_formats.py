@@ -9,9 +9,9 @@ import regex
 from prosefold.corpus.columns import Role
 from prosefold.corpus.spool import Picked, Spool
 from prosefold.corpus.table import Table
-from prosefold.errors import UserError
-from prosefold.files import DECOMPRESSORS, TextFile, opened, read_text
-from prosefold.limits import MOST_ARTICLE_BYTES
+from prosefold.support.errors import UserError
+from prosefold.support.files import DECOMPRESSORS, TextFile, opened, read_text
+from prosefold.support.limits import MOST_ARTICLE_BYTES
 
 _HIGHLIGHT = regex.compile(r"^[^\S\n]*@highlight\b", regex.MULTILINE | regex.IGNORECASE)
 _SENTENCE_TAG = regex.compile(r"</?[st]>")

@@ -10,8 +10,8 @@ from prosefold.corpus.columns import ID, Role
 from prosefold.corpus.example import Example
 from prosefold.corpus.news_formats import untagged
 from prosefold.corpus.reading import READERS, format_of, read_examples
-from prosefold.errors import UserError
-from prosefold.files import read_text, replacing
+from prosefold.support.errors import UserError
+from prosefold.support.files import read_text, replacing
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -10,8 +10,8 @@ from prosefold.corpus.columns import ESSAY, TOPICS, Role, known_names
 from prosefold.corpus.delimited import SEPARATORS, read_delimited
 from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import Table
-from prosefold.errors import UserError
-from prosefold.files import TextFile
+from prosefold.support.errors import UserError
+from prosefold.support.files import TextFile
 
 _ZHIHU_MARK = "</d>"
 _WRAPPED_CHINESE = regex.compile(r"(?<=[\p{Han}，。！？、]{5})\n(?=[\p{Han}，。！？、])")

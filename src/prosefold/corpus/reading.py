@@ -9,9 +9,9 @@ from prosefold.corpus.example import Example
 from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import Table, cell_of, is_blank
 from prosefold.corpus.topics import SEPARATORS, checked_topics, parse_topics, topics_of
-from prosefold.errors import UserError
-from prosefold.files import DECOMPRESSORS, sound
-from prosefold.limits import MOST_CHARACTERS
+from prosefold.support.errors import UserError
+from prosefold.support.files import DECOMPRESSORS, sound
+from prosefold.support.limits import MOST_CHARACTERS
 
 READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.read_delimited),

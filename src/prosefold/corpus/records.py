@@ -9,9 +9,9 @@ from typing import Any
 from prosefold.corpus.columns import Role
 from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import HEADER_ROWS, Table, header_rank, is_blank
-from prosefold.errors import UserError
-from prosefold.files import DECOMPRESSORS, check_expansion, read_bytes
-from prosefold.limits import MOST_WHOLE_BYTES
+from prosefold.support.errors import UserError
+from prosefold.support.files import DECOMPRESSORS, check_expansion, read_bytes
+from prosefold.support.limits import MOST_WHOLE_BYTES
 
 _PARQUET_ROWS = 64  # at a time
 

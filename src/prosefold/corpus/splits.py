@@ -11,7 +11,7 @@ from prosefold.corpus.columns import Role
 from prosefold.corpus.example import Example
 from prosefold.corpus.reading import READERS, format_of, read_examples
 from prosefold.corpus.spool import Picked, Spool
-from prosefold.errors import UserError
+from prosefold.support.errors import UserError
 
 # A split's name, then perhaps a shard's number: train.csv, val_003.bin, test-00000-of-00002.parquet
 _SPLITS = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar, overload
 
-from prosefold.files import replacing
+from prosefold.support.files import replacing
 
 T = TypeVar("T")
 

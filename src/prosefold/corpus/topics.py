@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import regex
 
-from prosefold.errors import UserError
-from prosefold.files import sound
-from prosefold.limits import MOST_TOPIC_CHARACTERS, MOST_TOPICS
+from prosefold.support.errors import UserError
+from prosefold.support.files import sound
+from prosefold.support.limits import MOST_TOPIC_CHARACTERS, MOST_TOPICS
 
 SEPARATORS = regex.compile(r"(?<!\d),|,(?!\d{3})|[;，；、|\n\t]")
 _PYTHON_LIST = regex.compile(r"""\[\s*(?:(['"])(?P<topic>(?:(?!\1).)*)\1\s*,?\s*)*\]""")

@@ -9,11 +9,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager, get_font
 
-from prosefold.arrays import Array
-from prosefold.errors import UserError
-from prosefold.files import replacing
 from prosefold.graph.store import Graph
 from prosefold.graph.subgraph import Subgraph
+from prosefold.support.arrays import Array
+from prosefold.support.errors import UserError
+from prosefold.support.files import replacing
 
 _COLOURS = ("#f6c667", "#bcd9f0", "#e6eef5")
 

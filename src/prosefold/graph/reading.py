@@ -9,9 +9,9 @@ from prosefold.corpus.columns import Role, find_columns
 from prosefold.corpus.delimited import read_by_position
 from prosefold.corpus.reading import READERS, format_of
 from prosefold.corpus.table import cell_of, is_blank
-from prosefold.errors import UserError
-from prosefold.files import opened
 from prosefold.graph.store import Edge, Graph, is_store
+from prosefold.support.errors import UserError
+from prosefold.support.files import opened
 
 _RENAME = "a plain table with no header: head, relation, tail"
 _ROLES = (

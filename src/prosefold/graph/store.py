@@ -13,10 +13,10 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError, safe_open
 
-from prosefold.arrays import Array
-from prosefold.errors import UserError, check_format
-from prosefold.files import write_whole
 from prosefold.graph.names import forms_of, node_name
+from prosefold.support.arrays import Array
+from prosefold.support.errors import UserError, check_format
+from prosefold.support.files import write_whole
 
 FORMAT = 1
 _ARRAYS = ("letters", "name_ends", "heads", "relations", "tails", "weights")

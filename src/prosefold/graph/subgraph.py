@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prosefold.arrays import Array
 from prosefold.graph.store import Graph
+from prosefold.support.arrays import Array
 
 _MOST_INCOMING = 5
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from prosefold.arrays import Array
+from prosefold.support.arrays import Array
 
 RESAMPLES = 1000
 

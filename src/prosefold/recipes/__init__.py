@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from prosefold.errors import UserError
-from prosefold.files import read_text
 from prosefold.recipes.schema import Recipe
 from prosefold.recipes.settings import first_problem
+from prosefold.support.errors import UserError
+from prosefold.support.files import read_text
 
 Table = dict[str, Any]
 

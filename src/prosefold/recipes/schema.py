@@ -1,12 +1,12 @@
 """What a recipe can say. docs/recipes.md explains each field."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from prosefold.limits import MOST_BEAM
 from prosefold.recipes.model_settings import ModelSettings, Task
 from prosefold.recipes.settings import Count, Fraction, Positive, Settings, Weight, Whole
+from prosefold.support.limits import MOST_BEAM
 
 RewardName = Literal["discriminator", "rouge1", "rouge2", "rougeL", "splices"]
 StageName = Annotated[str, Field(pattern=r"^[a-z0-9_-]+$")]  # it names a folder
@@ -116,6 +116,15 @@ class Recipe(Settings):
     @property
     def writes_essays(self) -> bool:
         return self.task == "essay"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate_name(cls, stored: Any) -> Any:
+        """Release 0.2 stored the rewriter under the name `summarizer`."""
+        match stored:
+            case {"name": "summarizer", "model": {"kind": "cue-pointer"}}:
+                return stored | {"name": "rewriter"}
+        return stored
 
     @model_validator(mode="after")
     def _check_critic(self) -> Self:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from prosefold.arrays import Array
-from prosefold.errors import UserError
-from prosefold.files import opened
+from prosefold.support.arrays import Array
+from prosefold.support.errors import UserError
+from prosefold.support.files import opened
 
 
 def read_vectors(path: Path, keys: Sequence[str], width: int) -> dict[int, Array]:

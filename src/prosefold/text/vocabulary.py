@@ -6,7 +6,7 @@ from itertools import repeat
 
 import numpy as np
 
-from prosefold.arrays import Array
+from prosefold.support.arrays import Array
 from prosefold.text.sentences import split_sentences
 from prosefold.text.words import Words, key_of
 

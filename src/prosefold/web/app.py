@@ -11,16 +11,16 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 
-from prosefold.comparison.ratings import Ratings
 from prosefold.corpus.example import Example
 from prosefold.corpus.outputs import json_line, table_lines
-from prosefold.errors import UserError
-from prosefold.files import decode
-from prosefold.limits import MOST_WAITING
-from prosefold.tasks.writer import Brief, as_source, briefs_for
+from prosefold.lab.comparison.ratings import Ratings
+from prosefold.support.errors import UserError
+from prosefold.support.files import decode
+from prosefold.support.limits import MOST_WAITING
 from prosefold.web import messages
 from prosefold.web.guard import Guard
 from prosefold.web.worker import ModelFailed, Worker
+from prosefold.write.writer import Brief, as_source, briefs_for
 
 _SEARCH = {"words", "beam", "temperature"}
 _FAILED = "the model failed on this input"

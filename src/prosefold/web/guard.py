@@ -6,7 +6,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from prosefold.limits import MOST_BODY_BYTES, MOST_WAITING
+from prosefold.support.limits import MOST_BODY_BYTES, MOST_WAITING
 
 _OWN_NAMES = ("127.0.0.1", "localhost")
 _BODY_SECONDS = 30

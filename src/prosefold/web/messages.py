@@ -4,9 +4,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
-from prosefold.limits import MOST_BEAM, MOST_SAMPLES, MOST_WORDS
-from prosefold.tasks.essay import Node, Word
-from prosefold.tasks.summary import Phrase
+from prosefold.summarize.summary import Phrase
+from prosefold.support.limits import MOST_BEAM, MOST_SAMPLES, MOST_WORDS
+from prosefold.write.essay import Node, Word
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=80)]
 

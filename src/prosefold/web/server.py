@@ -9,9 +9,9 @@ from pathlib import Path
 import uvicorn
 
 from prosefold import api
-from prosefold.comparison.ratings import open_ratings
-from prosefold.errors import UserError
-from prosefold.tasks.loading import HUB
+from prosefold.lab.comparison.ratings import open_ratings
+from prosefold.runtime.folder import HUB
+from prosefold.support.errors import UserError
 from prosefold.web.app import create_app
 from prosefold.web.worker import COMPUTE, Worker
 

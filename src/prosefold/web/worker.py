@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from prosefold.errors import UserError
 from prosefold.recipes.model_settings import Task
+from prosefold.support.errors import UserError
 
 _BATCH = 32
 _LINGER = 0.005  # seconds: clients that were answered together come back together

@@ -1,1 +1,0 @@
-"""Examples to ids, and ids to batches."""

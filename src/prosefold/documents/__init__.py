@@ -1,0 +1,1 @@
+"""Files to documents: blocks of text with their kind and page. One file a format."""

@@ -1,0 +1,1 @@
+"""Training, and the models that need torch. Nothing outside this package imports torch."""

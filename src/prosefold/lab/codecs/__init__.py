@@ -1,0 +1,1 @@
+"""Text to ids and padded batches, and ids to words."""

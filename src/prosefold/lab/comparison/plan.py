@@ -1,0 +1,76 @@
+"""Which runs a comparison needs, and which of them begin alike."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from prosefold.recipes import built_in, load_recipe
+from prosefold.recipes.schema import DiscriminatorStage, LikelihoodStage, Recipe, Stage
+from prosefold.support.errors import UserError
+
+CONTROL = "+likelihood"
+
+
+def is_recipe(name: str) -> bool:
+    return name in built_in() or name.lower().endswith(".toml")
+
+
+def recipes_for(names: Sequence[str], size: str, settings: Mapping[str, object]) -> list[Recipe]:
+    """A setting is for all the recipes or, written `RECIPE:FIELD`, for one."""
+    scoped = [(*key.rpartition(":")[::2], value) for key, value in settings.items()]
+    if unknown := {scope for scope, _, _ in scoped} - {"", *(Path(name).stem for name in names)}:
+        raise UserError(f"a setting is for {min(unknown)}, which is not among the recipes")
+    return [
+        load_recipe(name, size, {f: v for scope, f, v in scoped if scope in ("", Path(name).stem)})
+        for name in names
+    ]
+
+
+def stages_of(recipe: Recipe) -> dict[str, Stage]:
+    return {name: stage for name, stage in recipe.stages.items() if stage.share}
+
+
+def with_budget(recipe: Recipe, rows: int, epochs: float | None, later: float | None) -> Recipe:
+    """Its first stage sees `epochs` times `rows` examples, and each other one `later` times.
+
+    A stage that trains only the discriminator keeps its own budget.
+    """
+    stages = {}
+    for number, (name, stage) in enumerate(stages_of(recipe).items()):
+        passes = later if number else epochs
+        if passes and not isinstance(stage, DiscriminatorStage):
+            stage = stage.changed(epochs=0, steps=math.ceil(passes * rows / stage.batch))
+        stages[name] = stage
+    return recipe.changed(stages=stages)
+
+
+def control_for(recipe: Recipe) -> Recipe | None:
+    """The same steps, batches and rates, all spent on likelihood."""
+    stages = stages_of(recipe)
+    if all(isinstance(stage, LikelihoodStage) for stage in stages.values()):
+        return None
+    plain = {
+        name: LikelihoodStage(
+            objective="likelihood", **stage.model_dump(include=set(Stage.model_fields))
+        )
+        for name, stage in stages.items()
+        if not isinstance(stage, DiscriminatorStage)
+    }
+    return recipe.changed(name=recipe.name + CONTROL, stages=plain)
+
+
+def shared_stages(first: Recipe, second: Recipe) -> tuple[str, ...]:
+    """The first stages that would end with the same weights in both."""
+    own = {"name", "description", "stages", "critic"}
+    if first.model_dump(exclude=own) != second.model_dump(exclude=own):
+        return ()
+    shared = []
+    for one, other in zip(stages_of(first).items(), stages_of(second).items(), strict=False):
+        if one != other or (first.critic != second.critic and uses_critic([one[1]])):
+            break
+        shared.append(one[0])
+    return tuple(shared)
+
+
+def uses_critic(stages: Sequence[Stage]) -> bool:
+    return not all(isinstance(stage, LikelihoodStage) for stage in stages)

@@ -1,0 +1,176 @@
+"""A whole comparison: train what is missing, decode, score, and write the table and report."""
+
+import random
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from prosefold.corpus.example import Example
+from prosefold.corpus.layouts import ESSAYS, LAYOUTS, layout_of
+from prosefold.corpus.outputs import read_outputs
+from prosefold.corpus.splits import named_files, read_split, read_training_data
+from prosefold.lab.comparison import plan
+from prosefold.lab.comparison.entries import Decoding, Entry, curve_of
+from prosefold.lab.comparison.report import write_report
+from prosefold.lab.comparison.result import (
+    RESULT_FILE,
+    Comparison,
+    Curve,
+)
+from prosefold.lab.comparison.scoring import EssayScoring, SummaryScoring
+from prosefold.lab.comparison.splitting import split_off_test
+from prosefold.lab.comparison.tables import write_tables
+from prosefold.lab.comparison.tabulating import tabulated
+from prosefold.lab.training.budget import Budget
+from prosefold.lab.training.corpus import open_corpus
+from prosefold.lab.training.first_model import Knowledge
+from prosefold.lab.training.progress import Display
+from prosefold.lab.training.run import run_training
+from prosefold.lab.training.run_folder import HeadStart, RunFolder, locked
+from prosefold.recipes.model_settings import LeadSettings, Task, TopicSettings
+from prosefold.recipes.schema import Recipe
+from prosefold.runtime.folder import HUB, folder_of
+from prosefold.support.errors import UserError
+from prosefold.support.files import write_whole
+
+
+@dataclass(frozen=True)
+class Contest:
+    """What is compared, and on what. docs/comparing.md explains each field."""
+
+    recipes: list[Recipe]
+    models: list[str]
+    outputs: Mapping[str, Path]
+    data: Path
+    out: Path
+    seeds: int
+    epochs: float | None
+    later_epochs: float | None
+    control: bool
+    sample: int | None
+    graph: Path | None
+    vectors: Path | None
+    source_column: str | None
+    target_column: str | None
+
+
+def run_comparison(contest: Contest, device: torch.device, display: Display) -> Comparison:
+    task = _task_of(contest)
+    _check(contest)
+    layout = LAYOUTS[task]
+    roles = layout.for_training(contest.source_column, contest.target_column)
+    test, training, source = _test_and_training(contest, task)
+    kept = [number for number, row in enumerate(test) if row.source and row.target]
+    if not kept:
+        raise UserError(f"{contest.data} has no test rows with both sides filled")
+    if contest.sample and contest.sample < len(kept):
+        kept = sorted(random.Random(0).sample(kept, contest.sample))
+    examples = [test[number] for number in kept]
+    given = {n: read_outputs(path, test, layout.output) for n, path in contest.outputs.items()}
+    scoring = EssayScoring(examples, training) if task == "essay" else SummaryScoring(examples)
+
+    entries = [Entry(scoring.baseline, scoring.trivial(), 0)]
+    curves: dict[str, Curve] = {}
+    with locked(contest.out):
+        decoding = Decoding(contest.out / "outputs", examples, task, device, display.say)
+        recipes = _with_controls(contest, len(training))
+        for seed in range(contest.seeds):
+            done: list[tuple[Recipe, RunFolder]] = []
+            for recipe in recipes:
+                display.say(f"== {recipe.name}" + f", seed {seed}" * (contest.seeds > 1))
+                run = RunFolder(contest.out / "runs" / recipe.name / f"seed-{seed}", True)
+                reads_graph = isinstance(recipe.model, TopicSettings) and recipe.model.hops
+                graph = contest.graph if reads_graph else None
+                knowledge = Knowledge(None, graph, contest.vectors, _head_start(recipe, done))
+                began = time.monotonic()
+                with open_corpus([source], roles, recipe.model, display.say) as corpus:
+                    run_training(
+                        recipe, corpus, run, Budget(), seed, knowledge, device, display, began
+                    )
+                done.append((recipe, run))
+                entries += decoding.stage_entries(recipe, run, seed)
+                curves.setdefault(recipe.name, curve_of(recipe, run))
+        entries += [decoding.entry(_row_name(model), model, 0) for model in contest.models]
+        entries += [Entry(name, [texts[n] for n in kept]) for name, texts in given.items()]
+        result = tabulated(contest.data.resolve().name, task, entries, scoring, curves)
+        write_tables(result, contest.out)
+        write_report(result, contest.out / "report.html")
+        write_whole(contest.out / RESULT_FILE, result.model_dump_json(indent=1))
+    display.say(f"the tables and report.html are in {contest.out}")
+    return result
+
+
+def _row_name(model: str) -> str:
+    return f"{model}, bundled" if plan.is_recipe(model) else model
+
+
+def _task_of(contest: Contest) -> Task:
+    tasks = {recipe.task for recipe in contest.recipes}
+    if len(tasks) > 1:
+        raise UserError("some of these recipes summarize and some write; compare one kind")
+    return tasks.pop() if tasks else "essay" if layout_of(contest.data) is ESSAYS else "summary"
+
+
+def _check(contest: Contest) -> None:
+    """Everything that can be refused before any training is."""
+    names = [
+        *(recipe.name for recipe in contest.recipes),
+        *map(_row_name, contest.models),
+        *contest.outputs,
+    ]
+    if repeated := {name for name in names if names.count(name) > 1}:
+        raise UserError(f"two systems are named {min(repeated)}; rename one")
+    if taken := {SummaryScoring.baseline, EssayScoring.baseline} & contest.outputs.keys():
+        raise UserError(f"{min(taken)} is the name of the baseline; rename those outputs")
+    for name in contest.models:
+        if not name.startswith(HUB):
+            folder_of(name)
+    found = {path.name for path in contest.out.glob("[!.]*")}
+    if (
+        contest.out.is_file()
+        or (found and not (contest.out / ".lock").exists())
+        or "run.json" in found
+    ):
+        raise UserError(f"{contest.out} already holds something else; choose another --out")
+
+
+def _test_and_training(
+    contest: Contest, task: Task
+) -> tuple[Sequence[Example], Sequence[Example], Path]:
+    """Also gives the corpus to train on. One without a test split gives up a tenth of its rows."""
+    layout, source = LAYOUTS[task], contest.data
+    roles = layout.roles(None, contest.source_column, contest.target_column)
+    if named_files(source, "test"):
+        test: Sequence[Example] = read_split(source, "test", roles)
+        if task == "summary" and not contest.recipes:
+            return test, (), source
+    elif contest.outputs:
+        raise UserError(f"{source} has no test split for outputs to line up with; add test.csv")
+    else:
+        roles = layout.for_training(contest.source_column, contest.target_column)
+        source = contest.out / "split"
+        with locked(contest.out):
+            split_off_test(contest.data, roles, source)
+        test = read_split(source, "test", roles)
+    return test, read_training_data([source], roles).training, source
+
+
+def _with_controls(contest: Contest, rows: int) -> list[Recipe]:
+    recipes = []
+    for recipe in contest.recipes:
+        if not isinstance(recipe.model, LeadSettings):  # it is the baseline of every table
+            recipe = plan.with_budget(recipe, rows, contest.epochs, contest.later_epochs)
+            control = plan.control_for(recipe) if contest.control else None
+            recipes += [recipe, control] if control else [recipe]
+    return recipes
+
+
+def _head_start(recipe: Recipe, done: list[tuple[Recipe, RunFolder]]) -> HeadStart | None:
+    starts = [(plan.shared_stages(recipe, other), run) for other, run in done]
+    stages, run = max(starts, key=lambda start: len(start[0]), default=((), None))
+    if not stages or run is None:
+        return None
+    return HeadStart(run, stages, plan.uses_critic([recipe.stages[name] for name in stages]))

@@ -1,0 +1,1 @@
+"""What runs a torch network for a `Summarizer` or a `Writer`."""

@@ -1,0 +1,80 @@
+"""The summarizer and the writer on a pretrained backbone."""
+
+from dataclasses import replace
+
+import torch
+
+from prosefold.corpus.example import Example
+from prosefold.documents.document import Document
+from prosefold.lab.backbones.codecs import PromptCodec, Seq2SeqCodec
+from prosefold.lab.codecs.batch import Batch
+from prosefold.lab.engines.essay_decoding import most_typical, prepared
+from prosefold.lab.engines.tracing import find_topic, tidy, traced_essay, traced_summary
+from prosefold.lab.engines.trainable import Trainable
+from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.loop import search
+from prosefold.lab.search.strategies import strategy_for
+from prosefold.recipes.schema import SearchSettings
+from prosefold.summarize.summarizer import Request
+from prosefold.summarize.summary import Summary
+from prosefold.write.essay import Essay
+from prosefold.write.writer import Brief
+
+
+class AdaptedSummarizer(Trainable):
+    least_lengths = (0.3, 0.0, 0.5)
+    batch_size = 8
+    counts_sentences = suits_workers = False
+
+    @torch.inference_mode()
+    def summarize(self, documents: list[Document], request: Request) -> list[Summary]:
+        texts = [document.text for document in documents]
+        generator, codec, settings = self.generator, self.generator.codec, request.search
+        assert isinstance(codec, Seq2SeqCodec)
+        batch = Batch.of([codec.encode(Example("", text)) for text in texts], generator.device)
+        least, most = max(1, settings.min_tokens), settings.max_tokens
+        if request.words:
+            least, most = max(1, min(least, request.words // 2)), request.words
+        limits = Limits.of(len(texts), least, most)
+        limits = replace(limits.under(settings, bool(request.words)), repeatable=codec.joins_word)
+        strategy = strategy_for(settings, [request.seed] * len(texts))
+        summaries = []
+        for text, (best, *_) in zip(
+            texts, search(generator, generator.encode(batch), strategy, limits), strict=True
+        ):
+            opening = codec.backbone.opening(text, codec.window)
+            note = f"this model reads only the first {codec.window} tokens of an article"
+            sentences = tidy(codec.text(best.tokens), request.words, best.complete)
+            summaries.append(traced_summary(opening, sentences, [note] * (opening != text)))
+        return summaries
+
+
+class AdaptedWriter(Trainable):
+    knows_sentiments = False
+    least_lengths = (0.1,)  # a beam favours short sentences
+    most_paths = 64
+
+    @torch.inference_mode()
+    def write(
+        self, briefs: list[Brief], settings: SearchSettings, words: int | None
+    ) -> list[Essay]:
+        generator, codec = self.generator, self.generator.codec
+        assert isinstance(codec, PromptCodec)
+        batch, encoding, limits = prepared(generator, briefs, settings, words)
+        limits = replace(
+            limits, banned=(*limits.banned, *codec.special_ids), repeatable=codec.joins_word
+        )
+        encoding = generator.emphasized(encoding, torch.full(batch.source.shape, settings.steering))
+        found = search(
+            generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits
+        )
+        essays = []
+        for brief, row in zip(briefs, found, strict=True):
+            row = row if settings.temperature else row[:1]
+            texts = [tidy(codec.text(text.tokens), words, text.complete) for text in row]
+            used = [
+                sum(bool(find_topic(t, " ".join(text))) for t in brief.topics) for text in texts
+            ]
+            best = most_typical([text.tokens for text in row], used, generator.size)
+            essays.append(traced_essay(brief.topics, texts[best]))
+        return essays

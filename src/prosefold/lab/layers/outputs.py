@@ -1,0 +1,109 @@
+"""From a decoder's features to probabilities of words, with or without copying."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.functional import logsigmoid
+
+from prosefold.lab.layers.distribution import BLOCK, Distribution
+from prosefold.lab.layers.products import compute_dtype, linear, outer, times
+from prosefold.text.vocabulary import PAD, UNKNOWN
+
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a decoder gives at some steps. Leading axes are [batch, paths, steps].
+
+    Each method takes the `weight` [vocabulary, features] and `bias` of the last layer, and the
+    `source` ids [batch, source].
+    """
+
+    features: Tensor  # [..., features]
+
+    def log_probs(self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor) -> Tensor:
+        """log P(targets), 0 at padding. Only real tokens are projected."""
+        real = targets != PAD
+        known = real & (targets < len(weight))
+        dtype = compute_dtype(weight)
+        picked = _PickedLogSoftmax.apply(
+            self.features[known].to(dtype), weight.to(dtype), bias.to(dtype), targets[known]
+        )
+        return (-1e4 * real.to(bias.dtype)).masked_scatter(known, picked.to(bias.dtype))
+
+    def soft_words(
+        self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """`log_probs`, and from the same projection all the probabilities, [..., vocabulary]."""
+        probs, known = linear(self.features, weight, bias).softmax(3), targets < len(weight)
+        picked = probs.gather(3, (targets * known).unsqueeze(3)).squeeze(3).to(bias.dtype)
+        return picked.clamp(min=_TINY).log().where(known, -1e4) * (targets != PAD), probs
+
+    def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
+        """The distribution at the only step."""
+        return Distribution(linear(self.features.squeeze(2), weight, bias).softmax(2, bias.dtype))
+
+
+@dataclass(frozen=True)
+class CopyOutput(Output):
+    """P(w) = g · P_vocabulary(w) + (1 − g) · Σ attention on w."""
+
+    gate: Tensor  # [...] the logit of g
+    attention: Tensor  # [..., source]
+
+    def log_probs(self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor) -> Tensor:
+        """The mixed distribution is never built."""
+        return self._with_copied(super().log_probs(weight, bias, source, targets), source, targets)
+
+    def soft_words(
+        self, weight: Tensor, bias: Tensor, source: Tensor, targets: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Among the probabilities, copied words that the vocabulary lacks count as UNKNOWN."""
+        generated, probs = super().soft_words(weight, bias, source, targets)
+        gate = self.gate.sigmoid()[..., None]
+        probs, copied = gate * probs, (1 - gate) * self.attention
+        ids = source.masked_fill(source >= len(weight), UNKNOWN)[:, None, None]
+        mixed = probs.scatter_add(3, ids.expand_as(copied), copied.to(probs))
+        return self._with_copied(generated, source, targets), mixed
+
+    @torch.no_grad()
+    def distribution(self, weight: Tensor, bias: Tensor, source: Tensor) -> Distribution:
+        size, gate = weight.shape[0], self.gate.to(bias.dtype)
+        spare = source.shape[1] + -(size + source.shape[1]) % BLOCK
+        probs = gate.new_empty(*gate.shape[:2], size + spare)
+        of_vocabulary, of_source = probs.split_with_sizes([size, spare], 2)
+        logits = linear(self.features.squeeze(2), weight, bias)
+        torch.mul(torch.softmax(logits, 2, out=logits), gate.sigmoid(), out=of_vocabulary)
+        of_source.zero_()
+        copied = gate.neg().sigmoid_() * self.attention.squeeze(2)
+        return Distribution(probs.scatter_add_(2, source.unsqueeze(1).expand_as(copied), copied))
+
+    def _with_copied(self, generated: Tensor, source: Tensor, targets: Tensor) -> Tensor:
+        """log P(targets), from their log-probabilities in the vocabulary."""
+        on_target, gate = source[:, None, None] == targets[..., None], self.gate.to(generated)
+        copied = (self.attention * on_target).sum(3).to(generated).clamp(min=_TINY).log()
+        both = torch.logaddexp(logsigmoid(gate) + generated, logsigmoid(-gate) + copied)
+        return both * (targets != PAD)
+
+
+class _PickedLogSoftmax(torch.autograd.Function):
+    """log softmax(x Wᵀ + b)[target] for each row, with one vocabulary-wide tensor and not four."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+        probs = times(x, weight.T, bias)
+        torch.softmax(probs, 1, out=probs)
+        picked = probs.gather(1, targets[:, None])
+        errors = probs.scatter_(1, targets[:, None], picked - 1)  # minus the slope of each logit
+        context.save_for_backward(x, weight, errors)
+        return picked[:, 0].to(torch.promote_types(x.dtype, torch.float32)).clamp(min=_TINY).log()
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        x, weight, errors = context.saved_tensors
+        scale = -slope.to(x.dtype)[:, None]
+        both = outer(torch.cat([x * scale, scale], 1), errors)  # for the weight, then for the bias
+        return times(errors, weight) * scale, both[:-1].T.contiguous(), both[-1], None

@@ -1,0 +1,95 @@
+"""The one decoding loop."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from prosefold.lab.layers.contract import Encoding, Generator
+from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.stepper import Orders, Stepper
+from prosefold.lab.search.strategies import Strategy
+from prosefold.support.arrays import NOTHING, Array
+from prosefold.text.vocabulary import END, START
+
+# Finished inputs stay in the batch until it can shrink to one of these sizes. Shrinking copies the
+# encoding, and each new shape needs kernels of its own.
+_SIZES = np.array(sorted(factor << power for factor in (2, 3) for power in range(20)))
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    tokens: list[int]  # ends with END unless it was cut at the limit
+    focus: list[int]  # for each token, the source position that had the most attention
+    score: float  # the mean log-probability
+    path: int  # the one that it ended on
+
+    @property
+    def complete(self) -> bool:
+        return self.tokens[-1:] == [END]
+
+
+@torch.no_grad()
+def search(
+    generator: Generator, encoding: Encoding, strategy: Strategy, limits: Limits
+) -> list[list[Hypothesis]]:
+    """Each input's finished texts, best first, and complete ones before any that were cut."""
+    width, batch = strategy.paths, len(encoding.source)
+    stepper = Stepper(generator, encoding, strategy, limits)
+    inputs, followed = np.arange(batch), NOTHING
+    scores = np.tile(strategy.first_scores(), (batch, 1))
+    last, lengths = np.full((batch, width), START), np.zeros((batch, width), np.int64)
+    history = np.stack([last, lengths], 2)[..., None]  # [batch, paths, tokens and focus, steps]
+    found: list[list[Hypothesis]] = [[] for _ in range(batch)]
+
+    while True:
+        limits = stepper.limits
+        bans = limits.bans(history[:, :, 0], lengths)
+        log_probs, tokens, focus = stepper(Orders(followed, last, *bans, strategy.draws(inputs)))
+        scores, tokens, parents = strategy.choose(log_probs, tokens, scores, inputs)
+        if parents is not None:
+            lengths, focus = lengths.take(parents), focus.take(parents)
+        ends = tokens == END
+        lengths = lengths + (generator.codec.word_counts(tokens) if limits.in_words else ~ends)
+        ended = ends | limits.passed(lengths, history.shape[3])
+
+        past = history.reshape(-1, *history.shape[2:])
+        if any_ended := np.count_nonzero(ended):
+            for row, path in np.argwhere((ended & (scores > -np.inf))[:, :width]).tolist():
+                before = past[row * width + path if parents is None else parents[row, path], :, 1:]
+                step = tokens[row, path], focus[row, path], scores[row, path]
+                found[inputs[row]].append(_hypothesis(before, *step, path))
+            scores[ended] = -np.inf
+            scores[[len(found[number]) >= width for number in inputs.tolist()]] = -np.inf
+        if parents is not None:  # spares take the places of those that ended
+            kept: Any = np.s_[:, :width]
+            if any_ended:
+                kept = np.arange(len(ended))[:, None], ended.argsort(1, "stable")[:, :width]
+            scores, tokens, focus, lengths = scores[kept], tokens[kept], focus[kept], lengths[kept]
+            followed = parents[kept]
+            history = past.take(followed, 0)
+        last = tokens * (scores > -np.inf)  # a path that is out may hold any id
+        history = np.concatenate([history, history[..., :1]], 3)
+        history[:, :, 0, -1], history[:, :, 1, -1] = last, focus
+
+        if any_ended:
+            if (over := scores.max(1) == -np.inf).all():
+                return [sorted(row, key=lambda t: (not t.complete, -t.score)) for row in found]
+            going = len(over) - over.sum()
+            if (size := _SIZES[_SIZES.searchsorted(going)] if going > 1 else 1) < len(over):
+                keep = over.argsort(kind="stable")[:size]
+                inputs, scores, lengths = inputs[keep], scores[keep], lengths[keep]
+                history, last = history[keep], last[keep]
+                if followed.size:
+                    followed = followed[keep] % width + width * np.arange(size)[:, None]
+                stepper.keep(keep)
+
+
+def _hypothesis(past: Array, token: int, focus: int, total: float, path: int) -> Hypothesis:
+    """A last token other than END has passed the limit, and is left out."""
+    tokens, places = past.tolist()
+    mean = float(total) / (len(tokens) + 1)
+    if token == END:
+        return Hypothesis([*tokens, END], [*places, int(focus)], mean, path)
+    return Hypothesis(tokens, places, mean, path)

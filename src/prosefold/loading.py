@@ -1,0 +1,37 @@
+"""Finding a model by its name or folder. Only a pretrained backbone is ever downloaded."""
+
+from pathlib import Path
+
+from prosefold.recipes import load_recipe
+from prosefold.recipes.model_settings import LeadSettings, Task
+from prosefold.runtime.folder import CONFIG_FILE, HUB, Config, folder_of, load_config
+from prosefold.summarize.lead import Lead
+from prosefold.summarize.summarizer import Summarizer
+from prosefold.support.errors import UserError
+from prosefold.write.writer import Writer
+
+
+def open_model(name: str | Path, device: str, task: Task | None = None) -> Summarizer | Writer:
+    """A folder that holds a model, or else the name of one that needs no folder of the user's."""
+    model = _open(name, device, task)
+    if task and task != model.task:
+        other = "summarize" if task == "essay" else "write"
+        raise UserError(f"the model {name} is for another task; use `prosefold {other}`")
+    return model
+
+
+def _open(name: str | Path, device: str, task: Task | None) -> Summarizer | Writer:
+    if isinstance(name, str) and name.startswith(HUB):
+        from prosefold.lab.engines.opening import open_pretrained
+
+        return open_pretrained(name.removeprefix(HUB), device, task)
+    if name == "lead-3" and not Path(name, CONFIG_FILE).is_file():
+        recipe = load_recipe(name)
+        return Summarizer(Lead(Config(recipe=recipe, search=recipe.search)))
+    folder = folder_of(name)
+    config = load_config(folder)
+    if isinstance(config.recipe.model, LeadSettings):
+        return Summarizer(Lead(config))
+    from prosefold.lab.engines.opening import open_trained
+
+    return open_trained(folder, config, device)

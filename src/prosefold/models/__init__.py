@@ -1,1 +1,0 @@
-"""The generators, the critics and the layers that they share."""

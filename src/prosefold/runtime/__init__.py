@@ -1,0 +1,1 @@
+"""What any model needs in order to run: its folder, and ONNX Runtime."""

@@ -1,0 +1,1 @@
+"""What every part needs: errors, limits, safe writing, locks and workers."""

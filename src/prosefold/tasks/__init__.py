@@ -1,1 +1,0 @@
-"""Models as users hold them: text in, typed results out."""
