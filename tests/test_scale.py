@@ -16,7 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from toys import corpus_for, examples_for, news, same_weights, train_tiny, untrained, write_corpus
 
-from prosefold.corpus import records
+from prosefold.corpus import workbook
 from prosefold.corpus.columns import ARTICLE, ID
 from prosefold.corpus.splits import read_split
 from prosefold.corpus.spool import Spool
@@ -126,7 +126,7 @@ def parquet_of_one_text():
     ],
 )
 def test_a_file_past_a_limit_is_refused(tmp_path, run, monkeypatch, name, content, message):
-    for module in (files, records):
+    for module in (files, workbook):
         monkeypatch.setattr(module, "MOST_WHOLE_BYTES", 1_000_000)
     (tmp_path / name).write_bytes(content())
     done = run("summarize", "--data", tmp_path / name)

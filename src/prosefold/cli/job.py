@@ -1,5 +1,6 @@
 """What `summarize` and `write` share: inputs through a model, to a file or standard output."""
 
+import os
 import sys
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,7 @@ from prosefold.corpus.columns import ID, Role
 from prosefold.corpus.example import Example
 from prosefold.corpus.outputs import json_line, write_rows
 from prosefold.corpus.splits import read_split
-from prosefold.support.errors import UserError
+from prosefold.support.errors import UserError, needs_train_extra
 from prosefold.support.limits import check_options
 
 
@@ -49,14 +50,19 @@ class Job:
         return read_split(self.data, "test", roles)
 
     def run(self, examples: Sequence[Example], titled: bool = False) -> None:
-        from prosefold.lab import parallel
-        from prosefold.lab.devices import choose_device
+        sources = (example.source for example in examples)
+        if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "MASTER_ADDR" not in os.environ:
+            model = api.load(self.model, device=self.device, task=self.task)
+            self._put(self._outputs(examples, model.stream(sources, **self.search)), titled)
+            return
+        with needs_train_extra("torchrun"):
+            from prosefold.lab import parallel
+            from prosefold.lab.devices import choose_device
 
         with parallel.joined(choose_device(self.device)):
             with parallel.leader_first():  # so that a backbone is downloaded once
                 model = api.load(self.model, device=self.device, task=self.task)
             share = slice(parallel.rank(), None, parallel.count())
-            sources = (example.source for example in examples)
             results = parallel.interleaved(model.stream_share(sources, share, **self.search))
             if parallel.leads():
                 self._put(self._outputs(examples, results), titled)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from prosefold.corpus import delimited, json_records, news_formats, plain_text, records
+from prosefold.corpus import delimited, json_records, news_formats, parquet, plain_text, workbook
 from prosefold.corpus.columns import TOPICS, Role, find_columns
 from prosefold.corpus.example import Example
 from prosefold.corpus.spool import Spool
@@ -17,8 +17,8 @@ READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.read_delimited),
     ".txt": plain_text.read_plain_text,
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], json_records.read_json),
-    ".parquet": records.read_parquet,
-    ".xlsx": records.read_workbook,
+    ".parquet": parquet.read_parquet,
+    ".xlsx": workbook.read_workbook,
     ".story": news_formats.read_story,
     **dict.fromkeys([".source", ".target"], news_formats.read_parallel),
     ".bin": news_formats.read_bin,
@@ -85,6 +85,8 @@ def _separates_by_spaces(table: Table, column: int | None) -> bool:
 
 
 def _id(cell: object) -> str | int:
+    if isinstance(cell, float):  # with one id missing, pandas stores them all so
+        return "" if cell != cell else int(cell) if cell.is_integer() else str(cell)
     return cell if isinstance(cell, int) else "" if cell is None else str(cell).strip()
 
 

@@ -6,6 +6,7 @@ import io
 import lzma
 import os
 import re
+import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -65,6 +66,12 @@ def check_expansion(path: Path, size: int, compressed: int) -> None:
             f"{path} grows over {MOST_EXPANSION} times as it is decompressed, which text does not;"
             " if it is sound, save it uncompressed"
         )
+
+
+def check_unpacked(archive: bytes, name: object, most: int, cure: str) -> None:
+    """zipfile never unpacks a part past the size that the archive states for it."""
+    if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(archive)).infolist()) > most:
+        raise UserError(f"{name} holds over {most:,} bytes once it is unpacked; {cure}")
 
 
 def read_bytes(path: Path, most: int = MOST_WHOLE_BYTES) -> bytes:
