@@ -9,8 +9,7 @@ from pathlib import Path
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from prosefold.lab.comparison.result import Comparison, Sample
-from prosefold.lab.comparison.tables import TITLES, caption, cells
+from prosefold.lab.comparison.result import TITLES, Comparison, Sample
 from prosefold.support.files import write_whole
 
 _SHOWN = 20  # samples
@@ -28,11 +27,11 @@ th:first-child { text-align: left; } summary { cursor: pointer; } section { marg
 
 
 def write_report(result: Comparison, path: Path) -> None:
-    title, main = escape(f"Systems compared on {result.data}"), next(iter(result.rows[0].figures))
+    title, main = escape(f"Systems compared on {result.data}"), result.main_figure
     parts = [
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>',
-        f"<h1>{title}</h1>{_table(cells(result))}<p>{escape(caption(result))}</p>",
+        f"<h1>{title}</h1>{_table(result.cells())}<p>{escape(result.caption())}</p>",
         f"<p><code>{escape(result.signature)}</code></p>",
         f"<h2>Differences in {TITLES[main]}</h2><p>Each row less each column. * marks p below 0.05,"
         " with no correction for the number of pairs, and none for the luck of training.</p>",

@@ -12,12 +12,22 @@ from prosefold.support.errors import UserError, check_format
 
 FORMAT = 1
 RESULT_FILE = "comparison.json"
+TITLES = {
+    "rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "bleu": "BLEU",
+    "novelty": "Novelty", "dist1": "Dist-1", "dist2": "Dist-2", "coverage": "Coverage",
+    "words": "Words",
+}  # fmt: skip
 
 
 class Figure(Settings):
     value: float  # the mean over seeds
     interval: tuple[float, float] | None = None  # 95%, over examples
     spread: float | None = None  # the standard deviation over seeds
+
+    def cell(self) -> str:
+        half = f" ±{(self.interval[1] - self.interval[0]) / 2:.2f}" if self.interval else ""
+        spread = "" if self.spread is None else f" ({self.spread:.2f})"
+        return f"{self.value:.2f}{half}{spread}"
 
 
 class Row(Settings):
@@ -27,6 +37,14 @@ class Row(Settings):
     examples_seen: int | None = None
     training_seconds: float | None = None
     decoding_seconds: float | None = None  # for each input
+
+    def costs(self) -> list[str]:
+        return [
+            f"{self.weights / 1e6:.2f}M" if self.weights else "",
+            f"{self.examples_seen:,}" if self.examples_seen else "",
+            f"{self.training_seconds / 60:.1f} min" if self.training_seconds else "",
+            f"{1000 * self.decoding_seconds:.1f} ms" if self.decoding_seconds else "",
+        ]
 
 
 class Difference(Settings):
@@ -71,9 +89,42 @@ class Comparison(Settings):
         return {row.name: row for row in self.rows}[name]
 
     def __str__(self) -> str:
-        from prosefold.lab.comparison.tables import as_text
+        rows = self.cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = (
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+            for name, *rest in rows
+        )
+        return "\n".join([*lines, "", self.caption(), self.signature])
 
-        return as_text(self)
+    @property
+    def main_figure(self) -> str:
+        return next(iter(self.rows[0].figures))
+
+    def p_value(self, row: Row) -> float | None:
+        """For the main figure, against the baseline."""
+        wanted = row.name, self.rows[0].name, self.main_figure
+        found = (d.p for d in self.differences if (d.first, d.second, d.figure) == wanted)
+        return next(found, None)
+
+    def cells(self) -> list[list[str]]:
+        """The table's header, then each row."""
+        names = list(self.rows[0].figures)
+        costs = ["Weights", "Examples", "Training", "Decoding"]
+        rows = (
+            [row.name, *(row.figures[n].cell() for n in names), _p(self.p_value(row)), *row.costs()]
+            for row in self.rows
+        )
+        return [["System", *map(TITLES.__getitem__, names), "p", *costs], *rows]
+
+    def caption(self) -> str:
+        seeds = f"Means of {self.seeds} seeds, with their standard deviation in brackets."
+        return (
+            f"{self.examples:,} test examples of {self.data}."
+            f" {seeds if self.seeds > 1 else 'One seed.'} ± is half a 95% interval over examples."
+            f" p is the paired bootstrap's, for {TITLES[self.main_figure]} against"
+            f" {self.rows[0].name}. Decoding is the time for each input of a batch."
+        )
 
     @classmethod
     def load(cls, folder: Path) -> "Comparison":
@@ -89,3 +140,7 @@ class Comparison(Settings):
         except (ValueError, KeyError, TypeError) as error:
             cause = first_problem(error) if isinstance(error, ValidationError) else "not JSON"
             raise UserError(f"{path} is damaged ({cause}); repeat `prosefold compare`") from error
+
+
+def _p(value: float | None) -> str:
+    return "" if value is None else "<0.003" if value < 0.003 else f"{value:.3f}"

@@ -8,14 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from prosefold.lab.comparison.entries import Entry
-from prosefold.lab.comparison.result import (
-    Comparison,
-    Curve,
-    Difference,
-    Figure,
-    Row,
-    Sample,
-)
+from prosefold.lab.comparison.result import Comparison, Curve, Difference, Figure, Row, Sample
 from prosefold.lab.comparison.scoring import Scored, Scoring
 from prosefold.metrics.intervals import bootstrap_intervals, paired_bootstrap
 from prosefold.recipes.model_settings import Task
