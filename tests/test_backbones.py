@@ -216,7 +216,7 @@ def test_a_repositorys_own_code_never_runs(tmp_path):
 
 def test_without_a_network_the_error_names_the_offline_writer(tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    command = [sys.executable, "-m", "prosefold", "write", "dog"]
+    command = [sys.executable, "-m", "prosefold", "write", "dog", "--model", "writer-lm"]
     done = subprocess.run(command, env=offline, capture_output=True, text=True)
     assert (
         done.returncode == 1 and done.stderr.count("\n") == 1 and "--model writer," in done.stderr

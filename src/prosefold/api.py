@@ -1,38 +1,99 @@
-"""The public functions. Each imports what it needs, so that `--help` loads no torch."""
+"""The public functions. Each imports what it needs, so that the tool starts without the lab."""
+
+from __future__ import annotations
 
 import math
 import time
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Required, TypedDict, Unpack, overload
 
-from prosefold.corpus.layouts import ESSAYS, LAYOUTS, SUMMARIES, layout_of
-from prosefold.corpus.outputs import read_outputs
-from prosefold.corpus.reading import read_examples
-from prosefold.corpus.splits import named_files, read_split
-from prosefold.support.errors import UserError
+from prosefold.support.errors import UserError, needs_train_extra
 
 if TYPE_CHECKING:
     from prosefold.graph.store import Graph
     from prosefold.lab.comparison.result import Comparison
     from prosefold.metrics.evaluation import Evaluation
-    from prosefold.runtime.model import Model
+    from prosefold.summarize.summarizer import Summarizer
+    from prosefold.write.writer import Writer
 
 Location = str | PathLike[str]
 Task = Literal["summary", "essay"]
 
+# For type checkers: the names of bundled models and built-in recipes, by what they give.
+SummarizerName = Literal[
+    "summarizer", "rewriter", "lead-3", "summarizer-lm", "abs", "pgc", "deep-rl", "gan"
+]
+WriterName = Literal[
+    "essayist", "writer", "writer-lm", "tav", "tat", "mta", "cteg", "sctkg", "tegke",
+    "tegke-latent-only", "tegke-no-critic", "tegke-no-graph", "tegke-no-latent",
+]  # fmt: skip
 
-def load(model: Location = "summarizer", *, device: str = "auto", task: Task | None = None) -> Any:
-    """Opens a `Summarizer` or a `Writer`: a bundled one by name, or a trained one by folder.
 
-    `hf:NAME` is a pretrained model as it is, for the `task` if one is given.
+class _LoadOptions(TypedDict, total=False):
+    device: str
+    backbone: str | None
+    graph: Location | None
+
+
+@overload
+def load(model: SummarizerName = ..., **options: Unpack[_LoadOptions]) -> Summarizer: ...
+@overload
+def load(model: WriterName, **options: Unpack[_LoadOptions]) -> Writer: ...
+@overload
+def load(
+    model: Location, *, task: Literal["summary"], **options: Unpack[_LoadOptions]
+) -> Summarizer: ...
+@overload
+def load(model: Location, *, task: Literal["essay"], **options: Unpack[_LoadOptions]) -> Writer: ...
+@overload
+def load(
+    model: Location = ..., *, task: Task | None = ..., **options: Unpack[_LoadOptions]
+) -> Summarizer | Writer: ...
+def load(
+    model: Location = "summarizer",
+    *,
+    device: str = "auto",
+    task: Task | None = None,
+    backbone: str | None = None,
+    graph: Location | None = None,
+) -> Summarizer | Writer:
+    """Opens a bundled model by its name, a trained one by its folder, or `hf:NAME` as it is.
+
+    A model for another `task` is refused. `backbone` and `graph` replace the essayist's own.
     """
     from prosefold.loading import open_model
 
-    return open_model(model if isinstance(model, str) else Path(model), device, task)
+    name = model if isinstance(model, str) else Path(model)
+    given: dict[str, Any] = {"backbone": backbone, "graph": graph and _path(graph)}
+    return open_model(name, device, task, **{key: value for key, value in given.items() if value})
 
 
+class _TrainOptions(TypedDict, total=False):
+    data: Required[Location | Sequence[Location]]
+    out: Required[Location]
+    minutes: float | None
+    steps: int | None
+    epochs: float | None
+    from_model: Location | None
+    graph: Location | None
+    vectors: Location | None
+    size: str
+    settings: Mapping[str, object] | None
+    seed: int
+    device: str
+    source_column: str | None
+    target_column: str | None
+    quiet: bool
+
+
+@overload
+def train(recipe: SummarizerName, **options: Unpack[_TrainOptions]) -> Summarizer: ...
+@overload
+def train(recipe: WriterName, **options: Unpack[_TrainOptions]) -> Writer: ...
+@overload
+def train(recipe: Location, **options: Unpack[_TrainOptions]) -> Summarizer | Writer: ...
 def train(
     recipe: Location,
     *,
@@ -51,14 +112,16 @@ def train(
     source_column: str | None = None,
     target_column: str | None = None,
     quiet: bool = False,
-) -> Any:
+) -> Summarizer | Writer:
     """Trains a model into the folder `out` and returns it. The same call resumes a stopped run.
 
     `minutes`, `steps` and `epochs` limit the whole run, and are spread over the recipe's stages.
     `settings` changes the recipe's fields, as in `{"model.hidden": 64}`.
     """
     started = time.monotonic()
-    from prosefold.lab import parallel
+    with needs_train_extra("training"):
+        from prosefold.lab import parallel
+    from prosefold.corpus.layouts import LAYOUTS
     from prosefold.lab.devices import choose_device
     from prosefold.lab.engines.opening import open_for_training
     from prosefold.lab.training.budget import Budget
@@ -98,7 +161,7 @@ def train(
 
 
 def evaluate(
-    model: "Model[Any] | Location | None" = None,
+    model: Summarizer | Writer | Location | None = None,
     *,
     data: Location,
     outputs: Location | Sequence[str] | None = None,
@@ -110,12 +173,16 @@ def evaluate(
     id_column: str | None = None,
     output_column: str | None = None,
     **options: Any,
-) -> "Evaluation":
+) -> Evaluation:
     """Scores a model, or `outputs` that any tool made, against the references in `data`.
 
     `limit` scores only the first rows. `options` go to the model. `task` says what `outputs` are,
     where the data's columns do not.
     """
+    from prosefold.corpus.layouts import ESSAYS, LAYOUTS, SUMMARIES, layout_of
+    from prosefold.corpus.outputs import read_outputs
+    from prosefold.corpus.reading import read_examples
+    from prosefold.corpus.splits import named_files, read_split
     from prosefold.metrics.essays import score_essays
     from prosefold.metrics.summaries import score_summaries
 
@@ -169,13 +236,14 @@ def compare(
     source_column: str | None = None,
     target_column: str | None = None,
     quiet: bool = False,
-) -> "Comparison":
+) -> Comparison:
     """Trains the recipes among `systems`, and scores them beside any models and `outputs`.
 
     The tables and the report go into the folder `out`. The same call resumes a stopped comparison.
     """
+    with needs_train_extra("comparing"):
+        from prosefold.lab.comparison.run import Contest, run_comparison
     from prosefold.lab.comparison.plan import is_recipe, recipes_for
-    from prosefold.lab.comparison.run import Contest, run_comparison
     from prosefold.lab.devices import choose_device
     from prosefold.lab.training.progress import Display
 
@@ -197,7 +265,7 @@ def compare(
         return run_comparison(contest, choose_device(device), display)
 
 
-def build_graph(edges: Location, *, out: Location, language: str = "en") -> "Graph":
+def build_graph(edges: Location, *, out: Location, language: str = "en") -> Graph:
     """Stores a graph from ConceptNet 5's dump, or from a table of heads, relations and tails."""
     from prosefold.graph.reading import open_graph
     from prosefold.graph.store import is_store

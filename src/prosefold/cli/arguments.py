@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
 
+from prosefold import __version__
 from prosefold.cli import commands, graph_commands, summarize, write
 from prosefold.cli.options import search_options, shared_options
 
@@ -18,8 +19,9 @@ class _Parser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    about = "Fold articles into summaries, and unfold topics into essays."
+    about = "Fold documents into summaries, and unfold topics into essays."
     parser = _Parser(prog="prosefold", description=about)
+    parser.add_argument("--version", action="version", version=f"prosefold {__version__}")
     top = parser.add_subparsers(required=True, metavar="COMMAND")
     summarize.add_options(
         _command(top, summarize.summarize, "summarize files, standard input or a table's rows")
