@@ -1,6 +1,7 @@
 """The bundled writer, as its users meet it."""
 
 import json
+import re
 import socket
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import pytest
 
 import prosefold
 from prosefold import UserError
+from prosefold.corpus.topics import read_arguments, read_topics
+from prosefold.lab.engines.tracing import traced_essay
 
 TOPICS = ["dog", "beach", "storm"]
 
@@ -81,6 +84,68 @@ def test_words_carry_their_origin(writer):
     for word in essay.words:
         assert essay.text[slice(*word.span)] == word.text
         assert word.topic in TOPICS and word.node in nodes
+
+
+def test_a_topic_word_leads_to_its_own_node_and_attention_stays_apart(writer):
+    essays = writer.write(TOPICS, samples=8)
+    named = [word for essay in essays for word in essay.words if word.text.lower() in TOPICS]
+    assert len(named) >= 24 and all(w.topic == w.node == w.text.lower() for w in named)
+    assert any(word.attended != word.node for word in named)
+    assert any(essay.concepts for essay in essays)
+    for essay in essays:
+        assert [tie.name for tie in essay.mentions if tie.spans] == TOPICS
+        for tie in essay.mentions + essay.concepts:
+            assert all(tie.name[:-1] in essay.text[a:b].lower() for a, b in tie.spans)
+        assert all(tie.topics and set(tie.topics) <= set(TOPICS) for tie in essay.concepts)
+
+
+def test_one_chinese_topic_leaves_english_its_spaces(writer):
+    text = writer.write(["赵翾昇", "school", "beach"]).text
+    assert "赵翾昇" in text and not re.search(r"[a-z.]赵|昇[a-z]|\.[A-Z]|。", text)
+    sentences = ["He met赵翾昇at school.", "It rained."]
+    assert traced_essay(["赵翾昇"], sentences).text == "He met 赵翾昇 at school. It rained."
+    assert traced_essay(["雨"], ["下雨了。", "他用app。"]).text == "下雨了。他用app。"
+
+
+@pytest.mark.download
+def test_writer_lm_tells_one_story_without_junk_however_many_words_are_asked():
+    try:
+        model = prosefold.load("writer-lm", device="cpu")
+    except UserError as error:
+        if "cannot be downloaded" not in str(error):
+            raise
+        pytest.skip("the backbone cannot be downloaded")
+    essay = model.write(["dog", "beach"], words=200)
+    assert re.fullmatch(r"[\w .,'!]+", essay.text) and len(essay.words) < 70
+    assert "end sooner" in essay.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("typed", "topics", "unsure"),
+    [
+        ("climate change, Marie Curie", ["climate change", "Marie Curie"], False),
+        ('"climate change" ocean', ["climate change", "ocean"], False),
+        ("“salt, fat” 'ice cream'", ["salt, fat", "ice cream"], False),
+        ("McDonald's, rock 'n' roll", ["McDonald's", "rock 'n' roll"], False),
+        ("1984,2001", ["1984", "2001"], False),
+        ("$3,000,tax", ["$3,000", "tax"], False),
+        ("青春 梦想", ["青春", "梦想"], False),
+        ("a\0b,\ufeffc", ["a b", "c"], False),
+        ("climate change", ["climate", "change"], True),
+        ("Marie Curie radium", ["Marie Curie", "radium"], True),
+        ("Paris London Tokyo", ["Paris", "London", "Tokyo"], True),
+    ],
+)
+def test_topics_are_read_as_typed_and_a_guess_is_shown(typed, topics, unsure):
+    reading = read_topics(typed)
+    assert reading.topics == topics and (" | ".join(topics) in (reading.note or "")) == unsure
+
+
+def test_commas_group_a_commands_arguments():
+    assert read_arguments(["ice cream", "dog"]) == (["ice cream", "dog"], None)
+    assert read_arguments(["dog,", "beach"]) == (["dog", "beach"], None)
+    reading = read_arguments(["climate", "change,", "Marie", "Curie", "ice cream"])
+    assert reading.topics == ["climate change", "Marie Curie", "ice cream"] and reading.note
 
 
 def test_every_row_gets_its_essays_with_its_id(run, tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import regex
 
-from prosefold.text.prose import Piece, gap_between, join_sentence
+from prosefold.text.prose import Piece, join_sentence
 from prosefold.text.sentences import STOPS, split_at_stops
 from prosefold.text.vocabulary import Vocabulary
 from prosefold.text.words import has_chinese, is_word
@@ -16,7 +16,8 @@ def write_paragraph(
     keys: Sequence[str], topics: Mapping[str, str], vocabulary: Vocabulary
 ) -> Iterator[Piece]:
     """Its pieces, numbered by their place in `keys`. `topics` gives the user's own spellings."""
-    chinese, previous = any(map(has_chinese, keys)), ""
+    chinese = 2 * sum(map(has_chinese, keys)) > sum(map(is_word, keys))
+    gap = ""
     for sentence in split_at_stops(keys):
         pieces, quoted = [], False
         for index in sentence:
@@ -25,7 +26,9 @@ def write_paragraph(
                 text = _article_for(topics[keys[index + 1]], text)
             if chinese and text == '"':
                 text, quoted = "”" if quoted else "“", not quoted
-            pieces.append(Piece("——" if chinese and text == "--" else text, None, index))
+            spaced = not chinese and pieces and is_word(text) and is_word(pieces[-1].text)
+            text = "——" if chinese and text == "--" else text
+            pieces.append(Piece(text, " " if spaced else None, index))
         if not any(is_word(piece.text) for piece in pieces):
             continue
         if STOPS.isdisjoint(piece.text for piece in pieces):
@@ -33,9 +36,9 @@ def write_paragraph(
                 pieces.pop()
             pieces.append(Piece("。" if chinese else "."))
         first, *rest = join_sentence(pieces)
-        yield Piece(first.text, gap_between(previous, first.text) if previous else "", first.number)
+        yield Piece(first.text, gap, first.number)
         yield from rest
-        previous = "。" if chinese else "."
+        gap = "" if chinese else " "
 
 
 def _article_for(topic: str, guess: str) -> str:

@@ -5,15 +5,27 @@ from typing import Any
 
 from prosefold.graph.store import Edge
 
+Span = tuple[int, int]  # in the essay, in characters
+
 
 @dataclass(frozen=True)
 class Word:
-    """A word of an essay, with what the model attended to most as it wrote it."""
+    """A word of an essay. If it spells a topic or a node, it leads to that one."""
 
     text: str
-    span: tuple[int, int]  # in the essay, in characters
-    topic: str
-    node: str | None  # of the graph; None for a model without one
+    span: Span
+    topic: str  # or else the one with most attention; without attention, the next to be named
+    node: str | None  # of the graph; or else the one with most attention, if any
+    attended: str | None = None  # the node, or else topic, that had most attention
+
+
+@dataclass(frozen=True)
+class Tie:
+    """A topic or a concept, and every place where the essay names it."""
+
+    name: str
+    spans: tuple[Span, ...]
+    topics: tuple[str, ...] = ()  # that a concept is linked to
 
 
 @dataclass(frozen=True)
@@ -33,7 +45,9 @@ class Essay:
     words: tuple[Word, ...] = ()
     graph: tuple[Edge, ...] = ()  # the edges that the model read
     notes: tuple[str, ...] = ()  # what the reader should know about this result
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[Node, ...] = ()  # of a model that has attention over a graph
+    mentions: tuple[Tie, ...] = ()  # one for each topic
+    concepts: tuple[Tie, ...] = ()  # from the graph; one that went unused has no spans
 
     def __str__(self) -> str:
         return self.text
@@ -45,5 +59,7 @@ class Essay:
             "words": [vars(word) for word in self.words],
             "graph": [list(edge[:3]) for edge in self.graph],
             "nodes": [vars(node) for node in self.nodes],
+            "mentions": [vars(tie) for tie in self.mentions],
+            "concepts": [vars(tie) for tie in self.concepts],
             "notes": list(self.notes),
         }

@@ -1,5 +1,6 @@
 """Text to a backbone's subwords. Their ids move up, to make room for prosefold's special ones."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -21,7 +22,11 @@ from prosefold.text.vocabulary import END, SPECIALS, Vocabulary
 from prosefold.text.words import has_chinese, is_split_chinese, split_words
 
 OFFSET = len(SPECIALS)
+_CONTROLS = re.compile(r"[\0-\x08\x0e-\x1f\x7f-\x9f]")
 _SPACE_MARKS = "Ġ▁"  # how byte-level and SentencePiece vocabularies write a leading space
+# A capital, a digit, a quote or bracket, or the start of a character beyond ASCII. In a byte-level
+# vocabulary, U+00C2 to U+00F4 are such starts, and U+0100 to U+011F the control characters.
+_AFTER_A_STOP = re.compile(r"""[Ġ▁]?(["')]*$|[0-9\xc2-\xf4\u0144-\u2580\u2582-\uffff])|[Ġ▁][A-Z]""")
 
 
 class SubwordCodec(Codec):
@@ -34,17 +39,17 @@ class SubwordCodec(Codec):
         self.special_ids = tuple(index + OFFSET for index in self.tokenizer.all_special_ids)
         self.counts_as_word = np.zeros(self.size, bool)
         self.joins_word = np.zeros(self.size, bool)  # whether it would lengthen the word before it
-        self.is_lower = np.zeros(self.size, bool)  # whether it starts a word with no capital
+        self.follows_stop = np.ones(self.size, bool)  # whether it can come after a full stop
         for token, index in self.tokenizer.get_vocab().items():
             if token and index + OFFSET < self.size:
                 spaced = token[0] in _SPACE_MARKS
                 self.counts_as_word[index + OFFSET] = spaced and token[1:2].isalnum()
-                self.is_lower[index + OFFSET] = spaced and "a" <= token[1:2] <= "z"
+                self.follows_stop[index + OFFSET] = bool(_AFTER_A_STOP.match(token))
                 self.joins_word[index + OFFSET] = token[0].isascii() and token[0].isalpha()
 
     def text(self, ids: Iterable[int]) -> str:
         own = [index - OFFSET for index in ids if index >= OFFSET]
-        return self.tokenizer.decode(own, skip_special_tokens=True).strip()
+        return _CONTROLS.sub("", self.tokenizer.decode(own, skip_special_tokens=True)).strip()
 
     def words(self, item: Item, ids: Iterable[int]) -> list[str]:
         return split_words(self.text(ids)).keys

@@ -29,6 +29,7 @@ _GUIDE = 64
 _FIRST_BONUSES = (2.0, 1.0, 3.0, -4.0)  # for each of `ways_on`, and for ending too early
 # In units of `steering`: a pending topic's gain at first, and more once it has been begun.
 _FIRST_URGE, _TO_FINISH = 1.5, 2
+_FINISHED = 0.5  # the end mark's probability
 _PATIENCE = 10  # tokens of waiting, over which it gains one more
 
 
@@ -72,7 +73,7 @@ class WriterLm(Adapted):
             nn.init.zeros_(parameter)
         self.bonuses.bias.data = torch.tensor(_FIRST_BONUSES)
         self.register_buffer("joins_word", torch.from_numpy(codec.joins_word), persistent=False)
-        follows_stop = torch.from_numpy(~codec.joins_word & ~codec.is_lower)
+        follows_stop = torch.from_numpy(codec.follows_stop)
         self.register_buffer("follows_stop", follows_stop, persistent=False)
         self.register_buffer(
             "stops", torch.tensor([codec.ids(s)[-1] for s in ".!?"]), persistent=False
@@ -138,10 +139,15 @@ class WriterLm(Adapted):
         logs = encoding.steering.view(-1, 1, 1) * (starts * urge + goes_on * (urge + _TO_FINISH))
         ids = encoding.phrases[:, None, :, 0].expand_as(logs)
         probs.scatter_reduce_(2, ids, logs.clamp(max=20).exp().to(probs), "prod")
-        probs[..., END] *= ~state.pending.any(2)
+        # A story ends just where the model expects it to: held open, it would start a second one.
+        # If topics are left then, the next sentence opens with one.
+        finished = probs[..., END] > _FINISHED
+        pending = torch.zeros_like(probs).scatter_add_(2, ids, (starts | goes_on).to(probs))
+        pending[..., END] = ~state.pending.any(2)
+        probs[finished] *= pending[finished]
+        probs[..., END] *= finished
         probs[(state.waited == 0) & free, : self.size] *= ~self.joins_word  # "dog", not "dogma"
-        # Where it would rather end, a model runs on into tokens that it was never trained on.
-        probs[torch.isin(tokens, self.stops) & free, : self.size] *= self.follows_stop
+        probs[torch.isin(tokens, self.stops) & free & ~finished, : self.size] *= self.follows_stop
 
     def _first_state(self, encoding: TopicEncoding, paths: int, cache: Any) -> State:
         pending = Phrases.of(encoding.phrases).used.expand(-1, paths, -1)

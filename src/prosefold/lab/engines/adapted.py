@@ -64,6 +64,8 @@ class AdaptedWriter(Trainable):
         limits = replace(
             limits, banned=(*limits.banned, *codec.special_ids), repeatable=codec.joins_word
         )
+        if settings.steering:  # which finds the story's end, so it needs no least length
+            limits = replace(limits, least=limits.least.clip(max=1))
         encoding = generator.emphasized(encoding, torch.full(batch.source.shape, settings.steering))
         found = search(
             generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits
@@ -76,5 +78,9 @@ class AdaptedWriter(Trainable):
                 sum(bool(find_topic(t, " ".join(text))) for t in brief.topics) for text in texts
             ]
             best = most_typical([text.tokens for text in row], used, generator.size)
-            essays.append(traced_essay(brief.topics, texts[best]))
+            essay = traced_essay(brief.topics, texts[best])
+            if words and 2 * len(essay.words) < words:
+                note = "this model's stories end sooner than that; essayist writes up to 400 words"
+                essay = replace(essay, notes=(*essay.notes, note))
+            essays.append(essay)
         return essays

@@ -8,10 +8,13 @@ import regex
 from prosefold.summarize.summary import Phrase, Summary, with_splices
 from prosefold.text.fragments import FragmentFinder
 from prosefold.text.sentences import STOPS, sentence_lines
-from prosefold.text.words import has_chinese, is_word, split_words
-from prosefold.write.essay import Essay, Word
+from prosefold.text.words import is_word, split_words
+from prosefold.write.essay import Essay
+from prosefold.write.ties import mentions_of, pattern_of, words_of
 
 _SPACE_BEFORE_MARK = regex.compile(r" (?=[.,;!?](?: |$))")
+_BETWEEN_SCRIPTS = regex.compile(r"(?<=[a-z.,!?])(?=\p{Han})|(?<=\p{Han})(?=[a-z])")
+_CHINESE_END = regex.compile(r"[。！？][”’」』）]*$")
 
 
 def tidy(text: str, words: int | None, complete: bool) -> list[str]:
@@ -50,19 +53,15 @@ def traced_summary(article: str, sentences: Sequence[str], notes: Sequence[str])
 
 
 def traced_essay(topics: Sequence[str], sentences: Sequence[str]) -> Essay:
-    """Each word belongs to the next topic that the essay uses, or after the last, to that one."""
-    text = ("" if has_chinese("".join(sentences)) else " ").join(sentences)
-    ends = sorted((found.end(), topic) for topic in topics if (found := find_topic(topic, text)))
-    own, words = split_words(text), []
-    for index in filter(lambda index: is_word(own.keys[index]), range(len(own))):
-        span = own.span(index, index + 1)
-        last = ends[-1][1] if ends else topics[0]
-        topic = next((topic for end, topic in ends if end > span[0]), last)
-        words.append(Word(own.spelling(index), span, topic, None))
-    notes = ["some topics were left out"] if len(ends) < len(topics) else []
-    return Essay(text, tuple(topics), tuple(words), (), tuple(notes))
+    text = ""
+    for sentence in sentences:
+        text += sentence if not text or _CHINESE_END.search(text[-3:]) else f" {sentence}"
+    if not _CHINESE_END.search(text[-3:]):  # a Chinese topic is a word like any other here
+        text = _BETWEEN_SCRIPTS.sub(" ", text)
+    mentions = mentions_of(topics, text)
+    notes = () if all(tie.spans for tie in mentions) else ("some topics were left out",)
+    return Essay(text, tuple(topics), words_of(text, mentions), notes=notes, mentions=mentions)
 
 
 def find_topic(topic: str, text: str) -> regex.Match[str] | None:
-    edges = ("", "") if has_chinese(topic) else (r"(?<!\w)", r"(?!\w)")
-    return regex.search(regex.escape(topic).join(edges), text, regex.IGNORECASE)
+    return pattern_of(topic).search(text)
