@@ -111,6 +111,26 @@ def test_outputs_and_models_join_as_rows_and_names_stay_text(tmp_path, run):
     assert "1 outputs for 12" in run("compare", *options).err
 
 
+@pytest.mark.parametrize("recorded", [True, False])
+@pytest.mark.parametrize("first", ["a.csv", "data"])
+def test_another_corpus_is_refused_and_changes_nothing(tmp_path, first, recorded):
+    def compared(name):
+        return prosefold.compare([], data=tmp_path / name, out=tmp_path / "out", quiet=True)
+
+    corpus(tmp_path / "data", "pgc", news)
+    for seed, name in enumerate(["a.csv", "b.csv", "other/test.csv"], 7):
+        write_corpus(tmp_path / name, news(40, seed))
+    table = compared(first)
+    if not recorded:  # as an earlier release left it
+        (tmp_path / "out" / "corpus.json").unlink()
+    before = {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.*")}
+    for name in ("b.csv", "other"):
+        with pytest.raises(UserError, match="a comparison on other data"):
+            compared(name)
+    assert {path: path.read_bytes() for path in (tmp_path / "out").rglob("*.*")} == before
+    assert compared(first) == table
+
+
 @pytest.mark.parametrize(
     ("systems", "message"),
     [

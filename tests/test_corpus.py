@@ -29,6 +29,7 @@ ROWS = [
     ["8", "It’s a naïve façade.", "One\nTwo"],
     ["x9", "", "Nothing"],
 ]
+INT_300 = b"\x1a\x04\x0a\x02\xac\x02"  # a tf.Example's feature that is no text
 
 
 def read(path, content=None, roles=ROLES):
@@ -127,7 +128,7 @@ def test_parallel_files(tmp_path):
         read(tmp_path / "test.target", "a\n")
 
 
-def see_record(article, abstract):
+def see_record(article, abstract, more=b""):
     def field(number, content):
         size = len(content)
         length = [size] if size < 128 else [size % 128 + 128, size // 128]
@@ -137,7 +138,7 @@ def see_record(article, abstract):
         field(1, field(1, name) + field(2, field(1, field(1, text.encode()))))
         for name, text in ((b"abstract", abstract), (b"article", article))
     )
-    record = field(1, b"".join(entries))
+    record = field(1, b"".join(entries) + (more and field(1, field(1, b"n") + field(2, more))))
     return struct.pack("<q", len(record)) + record
 
 
@@ -145,7 +146,7 @@ def test_sees_chunks(tmp_path):
     (tmp_path / "test_000.bin").write_bytes(
         see_record("-lrb- é -rrb-", "<s> a . </s> <s> b . </s>")
     )
-    (tmp_path / "test_001.bin").write_bytes(see_record("x" * 300, "<s> c </s>"))
+    (tmp_path / "test_001.bin").write_bytes(see_record("x" * 300, "<s> c </s>", INT_300))
     assert read(tmp_path) == [[1, "( é )", "a .\nb ."], [2, "x" * 300, "c"]]
 
 

@@ -7,6 +7,7 @@ import resource
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 
 import pytest
@@ -15,7 +16,9 @@ from toys import corpus_for, examples_for, log_of, news, same_weights, train_tin
 import prosefold
 from prosefold import UserError
 from prosefold.cli import main
+from prosefold.corpus.layouts import SUMMARIES
 from prosefold.lab.training import loop
+from prosefold.lab.training.corpus import open_corpus
 from prosefold.recipes import load_recipe
 
 # A fork starts at once, where a new interpreter would spend seconds on imports.
@@ -74,6 +77,27 @@ def test_after_20_kills_a_run_ends_as_an_unbroken_one(recipe, tmp_path):
         assert same_weights(*(prosefold.load(run / part) for run in runs))
     first, second = ([r | {"seconds": 0} for r in log_of(run, "validation")] for run in runs)
     assert first == second and not list(runs[1].rglob("*.partial"))
+
+
+def hold_a_corpus(data, opened):
+    with open_corpus([data], SUMMARIES.roles(None, None, None), None, print):
+        opened.set()
+        time.sleep(60)
+
+
+def test_a_killed_small_run_leaves_no_text_and_the_next_run_tidies_up(pairs, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(temporary))
+    process = FORK.Process(target=hold_a_corpus, args=(pairs, opened := FORK.Event()))
+    process.start()
+    assert opened.wait(60)
+    train_tiny("lead-3", pairs, tmp_path / "meanwhile")
+    process.kill()
+    process.join()
+    assert any(map(os.path.isdir, temporary.iterdir()))
+    assert not any(path.stat().st_size > 100 for path in temporary.rglob("*") if path.is_file())
+    train_tiny("lead-3", pairs, tmp_path / "next")
+    assert not list(temporary.glob("prosefold*"))
 
 
 def with_a_full_disk(room, arguments):

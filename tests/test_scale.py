@@ -95,6 +95,11 @@ def test_a_second_run_reads_the_cache_and_a_changed_file_does_not(pairs, tmp_pat
     changed = train_tiny("pgc", pairs, tmp_path / "third", steps=4)
     assert not np.array_equal(*(m.engine.generator.codec.ranker.weights for m in (changed, small)))
     assert not old.exists()
+    (kept,) = filter(os.path.isdir, cache.iterdir())
+    os.utime(kept, (0, 0))
+    monkeypatch.setattr(corpus, "_WORTH_KEEPING", 1 << 20)
+    train_tiny("lead-3", pairs, tmp_path / "small-again")
+    assert not list(cache.iterdir())
 
 
 def workbook_of_spaces():

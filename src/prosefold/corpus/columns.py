@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from prosefold.support.errors import UserError
+from prosefold.support.notes import note
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ ARTICLE = Role(
     "article",
     "--source-column",
     ("article", "text", "document", "body", "content"),
-    ("story", "input", "abstract", "source", "src"),
+    ("story", "input", "abstract", "full_text", "source", "src"),
 )
 SUMMARY = Role(
     "summary",
@@ -36,11 +37,13 @@ SUMMARY = Role(
     ("highlights", "summary", "target", "reference"),
     ("abstract", "tgt", "output", "headline", "title"),
 )
+_GENERATED = ("generated", "generated_summary", "generated_text", "predicted", "candidate")
 SUMMARY_OUTPUT = Role(
-    "output", "--output-column", ("output", "prediction", "hypothesis"), ("summary", "decoded")
+    "output",
+    "--output-column",
+    ("output", "prediction", "hypothesis"),
+    (*_GENERATED, "summary", "decoded"),
 )
-
-
 TOPICS = Role("topics", "--source-column", ("topics", "topic", "keywords", "tags"), ("source",))
 ESSAY = Role(
     "essay",
@@ -49,7 +52,10 @@ ESSAY = Role(
     ("target", "body", "content", "article"),
 )
 SENTIMENT = Role("sentiment", "another name", ("sentiment", "sentiments"), required=False)
-ESSAY_OUTPUT = replace(SUMMARY_OUTPUT, fallbacks=("essay", "story", "text"))
+ESSAY_OUTPUT = replace(SUMMARY_OUTPUT, fallbacks=(*_GENERATED, "essay", "story", "text"))
+
+
+_ALL = ID, ARTICLE, SUMMARY, SUMMARY_OUTPUT, TOPICS, ESSAY, SENTIMENT
 
 
 def plain_name(column: object) -> str:
@@ -60,6 +66,15 @@ def known_names(cells: Iterable[object], roles: Sequence[Role]) -> int:
     """How many of these cells name a column that is looked for: a header has the most."""
     wanted = {name for role in roles for name in role.names + role.fallbacks}
     return len(wanted.intersection(map(plain_name, cells)))
+
+
+def has_strangers(header: Sequence[str]) -> bool:
+    """Whether a column has a name that no role knows, and so may be the one that was meant."""
+    return any(name.strip() and not known_names([name], _ALL) for name in header)
+
+
+def listed(header: Sequence[str]) -> str:
+    return ", ".join(f"{' '.join(column.split()):.30}" for column in header[:20])
 
 
 def find_columns(header: Sequence[str], roles: Sequence[Role], file: object) -> list[int | None]:
@@ -77,10 +92,18 @@ def find_columns(header: Sequence[str], roles: Sequence[Role], file: object) -> 
                 f"{file}: {choices} could each be the {role.what}; rename one, or use {role.option}"
             )
         if not matches and role.required:
-            listed = ", ".join(f"{' '.join(column.split()):.30}" for column in header[:20])
             raise UserError(
-                f"{file} has no column {role.names[0]}; its columns are: {listed}."
+                f"{file} has no column {role.names[0]}; its columns are: {listed(header)}."
                 f" Rename one, or use {role.option}"
             )
         found.append(matches[0] if matches else None)
     return found
+
+
+def note_second_choices(
+    header: Sequence[str], roles: Sequence[Role], columns: Sequence[int | None], file: object
+) -> None:
+    for role, column in zip(roles, columns, strict=True):
+        if column is not None and plain_name(header[column]) not in role.names:
+            name = header[column].strip()
+            note(f"{file}: the column {name} is read as the {role.what}; {role.option} changes it")

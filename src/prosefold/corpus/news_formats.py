@@ -72,8 +72,8 @@ def read_bin(path: Path, roles: Sequence[Role]) -> Table:
                 (length,) = struct.unpack("<Q", head)
                 record, _ = _take(memoryview(file.read(min(length, MOST_ARTICLE_BYTES))), length)
                 (features,) = _fields(record)
-                texts = dict(map(_feature, _fields(features)))
-                rows.extend([[texts["article"], untagged(texts["abstract"])]])
+                named = {bytes(name): feature for name, feature in map(_fields, _fields(features))}
+                rows.extend([[_text(named[b"article"]), untagged(_text(named[b"abstract"]))]])
     except UserError:
         raise
     except (struct.error, ValueError, IndexError, KeyError) as error:
@@ -84,13 +84,12 @@ def read_bin(path: Path, roles: Sequence[Role]) -> Table:
     return Table(["article", "highlights"], rows)
 
 
-def _feature(entry: memoryview) -> tuple[str, str]:
-    name, feature = _fields(entry)
+def _text(feature: memoryview) -> str:
     (values,) = _fields(feature)
     text = b"".join(_fields(values)).decode()
     for token, bracket in _BRACKETS.items():
         text = text.replace(token, bracket)
-    return bytes(name).decode(), text
+    return text
 
 
 def _fields(message: memoryview) -> Iterator[memoryview]:

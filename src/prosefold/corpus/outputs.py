@@ -4,12 +4,13 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from prosefold.corpus.columns import ID, Role
+from prosefold.corpus.columns import ID, Role, has_strangers, known_names, listed
 from prosefold.corpus.example import Example
 from prosefold.corpus.news_formats import untagged
-from prosefold.corpus.reading import READERS, format_of, read_examples
+from prosefold.corpus.reading import READERS, format_of, read_examples, read_table
 from prosefold.support.errors import UserError
 from prosefold.support.files import read_text, replacing
 
@@ -24,15 +25,22 @@ def json_line(row: Row) -> str:
 
 
 def write_rows(path: Path, rows: Iterable[Row]) -> None:
-    """JSON Lines, CSV or TSV, by the suffix. An existing file stays until the new one is whole."""
-    suffix = path.suffix.lower()
-    if suffix not in (".jsonl", ".ndjson", *_SEPARATORS) or path.is_dir():
-        raise UserError(f"cannot write {path}; give --out a name that ends in .jsonl, .csv or .tsv")
-    lines = (
-        table_lines(rows, _SEPARATORS[suffix]) if suffix in _SEPARATORS else map(json_line, rows)
-    )
+    """An existing file stays until the new one is whole."""
+    check_writable(path)
     with replacing(path) as file:
-        file.writelines(line.encode(errors="backslashreplace") for line in lines)
+        file.writelines(encoded_rows(path, rows))
+
+
+def check_writable(path: Path) -> None:
+    if path.suffix.lower() not in (".jsonl", ".ndjson", *_SEPARATORS) or path.is_dir():
+        raise UserError(f"cannot write {path}; give --out a name that ends in .jsonl, .csv or .tsv")
+
+
+def encoded_rows(path: Path, rows: Iterable[Row]) -> Iterator[bytes]:
+    """JSON Lines, CSV or TSV, by the suffix."""
+    separator = _SEPARATORS.get(path.suffix.lower())
+    lines = table_lines(rows, separator) if separator else map(json_line, rows)
+    return (line.encode(errors="backslashreplace") for line in lines)
 
 
 def table_lines(rows: Iterable[Row], separator: str) -> Iterator[str]:
@@ -57,9 +65,9 @@ def read_outputs(path: Path, examples: Sequence[Example], role: Role) -> list[st
     """One output for each example: by id where the file has ids, and otherwise by order."""
     if format_of(path) in READERS.keys() - {".txt", ".target"}:
         rows = read_examples([path], [ID, role])
-        if not rows[0].numbered:
-            return _by_id(rows, examples, path)
-        outputs = [row.source for row in rows]
+        outputs = [r.source for r in rows] if rows[0].numbered else _by_id(rows, examples, path)
+        if outputs == [example.target for example in examples]:
+            _check_not_references(path, role)
     else:
         outputs = [untagged(line) for line in read_text(path).removesuffix("\n").split("\n")]
         while len(outputs) > len(examples) and not outputs[-1].strip():
@@ -69,6 +77,16 @@ def read_outputs(path: Path, examples: Sequence[Example], role: Role) -> list[st
             f"{path} has {len(outputs)} outputs for {len(examples)} examples; give one for each"
         )
     return outputs
+
+
+def _check_not_references(path: Path, role: Role) -> None:
+    """Another tool's file often repeats the references, beside a column of its own."""
+    header = read_table(path, [ID, role]).header
+    if has_strangers(header) and not known_names(header, [replace(role, fallbacks=())]):
+        raise UserError(
+            f"{path}: these outputs are the references themselves; its columns are:"
+            f" {listed(header)}. Rename the outputs' to output, or use {role.option}"
+        )
 
 
 def _by_id(rows: Sequence[Example], examples: Sequence[Example], path: Path) -> list[str]:

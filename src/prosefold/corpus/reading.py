@@ -4,14 +4,25 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from prosefold.corpus import delimited, json_records, news_formats, parquet, plain_text, workbook
-from prosefold.corpus.columns import TOPICS, Role, find_columns
+from prosefold.corpus.columns import (
+    ARTICLE,
+    ESSAY,
+    TOPICS,
+    Role,
+    find_columns,
+    has_strangers,
+    listed,
+    note_second_choices,
+    plain_name,
+)
 from prosefold.corpus.example import Example
 from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import Table, cell_of, is_blank
-from prosefold.corpus.topics import SEPARATORS, checked_topics, parse_topics, topics_of
+from prosefold.corpus.topics import SEPARATORS, checked_topics, read_topics, topics_of
 from prosefold.support.errors import UserError
 from prosefold.support.files import DECOMPRESSORS, sound
 from prosefold.support.limits import MOST_CHARACTERS
+from prosefold.support.notes import note
 
 READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.read_delimited),
@@ -23,6 +34,8 @@ READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
     **dict.fromkeys([".source", ".target"], news_formats.read_parallel),
     ".bin": news_formats.read_bin,
 }
+PIPE = Path("-")  # JSON Lines on standard input
+_LABEL_WORDS, _LABEL_BYTES, _SAMPLED_ROWS = 4, 48, 50
 
 
 def format_of(path: Path) -> str:
@@ -32,12 +45,19 @@ def format_of(path: Path) -> str:
 
 
 def read_table(path: Path, roles: Sequence[Role]) -> Table:
-    if format_of(path) not in READERS:
+    if path == PIPE:
+        table = json_records.read_piped(roles)
+    elif format_of(path) in READERS:
+        table = READERS[format_of(path)](path, roles)
+    else:
         raise UserError(f"{path} is in no known format; use one of {' '.join(READERS)}")
-    table = READERS[format_of(path)](path, roles)
     if not table.header:
-        raise UserError(f"{path} is empty")
+        raise UserError(f"{_name(path)} is empty")
     return table
+
+
+def _name(path: Path) -> str:
+    return "standard input" if path == PIPE else str(path)
 
 
 def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> Spool[Example]:
@@ -51,13 +71,16 @@ def read_examples(files: Sequence[Path], roles: Sequence[Role]) -> Spool[Example
         before = len(examples)
         examples.extend(_examples(path, roles, before))
         if len(examples) == before:
-            raise UserError(f"{path} has no rows")
+            raise UserError(f"{_name(path)} has no rows")
     return examples
 
 
 def _examples(path: Path, roles: Sequence[Role], before: int) -> Iterator[Example]:
     table = read_table(path, roles)
-    id_column, *columns = find_columns(table.header, roles, path)
+    id_column, *columns = found = find_columns(table.header, roles, _name(path))
+    _check_second_choices(table, roles, found, _name(path))
+    note_second_choices(table.header, roles, found, _name(path))
+    noted = False
     has_topics, numbered, given = roles[1].what == TOPICS.what, id_column is None, 0
     by_spaces = has_topics and _separates_by_spaces(table, columns[0])
     for number, row in enumerate(table.rows, 1):
@@ -68,14 +91,44 @@ def _examples(path: Path, roles: Sequence[Role], before: int) -> Iterator[Exampl
         cells, given = [cell_of(row, column) for column in columns], number
         try:
             if has_topics and isinstance(cells[0], str):
-                cells[0] = parse_topics(cells[0], by_spaces)
+                cells[0], doubt = read_topics(cells[0], by_spaces)
+                if doubt and not noted:
+                    note(f"{_name(path)}, row {number}: {doubt}")
+                    noted = True
             source, target, label = [*map(_text, cells), "", ""][:3]
+            name = before + number if numbered else _id(cell_of(row, id_column))
             if has_topics:
                 checked_topics(topics_of(source))
         except UserError as error:
-            raise UserError(f"{path}, row {number}: {error}") from error
-        name = before + number if numbered else _id(cell_of(row, id_column))
+            raise UserError(f"{_name(path)}, row {number}: {error}") from error
         yield Example(name, source, target, numbered, label)
+
+
+def _check_second_choices(
+    table: Table, roles: Sequence[Role], columns: Sequence[int | None], file: str
+) -> None:
+    """A column `source` may hold "Reuters", while the article is under a name of its own."""
+    for role, column in zip(roles, columns, strict=True):
+        if column is None or role.what not in (ARTICLE.what, ESSAY.what):
+            continue
+        name = table.header[column]
+        cells = (str(cell_of(row, column)) for row in table.rows[:_SAMPLED_ROWS])
+        if (
+            plain_name(name) not in role.names
+            and has_strangers(table.header)
+            and all(map(_is_label, cells))
+        ):
+            raise UserError(
+                f"{file}: the column {name} is too short to be the {role.what}; its columns are:"
+                f" {listed(table.header)}. Choose one with {role.option}"
+            )
+
+
+def _is_label(cell: str) -> bool:
+    """A name or an address. Chinese has few spaces, but many bytes."""
+    short = cell.isascii() or len(cell.encode(errors="replace")) <= _LABEL_BYTES
+    few_words = len(cell.split(maxsplit=_LABEL_WORDS)) <= _LABEL_WORDS
+    return short and few_words and not cell.endswith((".", "。", "!", "?"))
 
 
 def _separates_by_spaces(table: Table, column: int | None) -> bool:
@@ -85,6 +138,8 @@ def _separates_by_spaces(table: Table, column: int | None) -> bool:
 
 
 def _id(cell: object) -> str | int:
+    if isinstance(cell, list):
+        raise UserError("a list where the id should be; give each row an object of its own")
     if isinstance(cell, float):  # with one id missing, pandas stores them all so
         return "" if cell != cell else int(cell) if cell.is_integer() else str(cell)
     return cell if isinstance(cell, int) else "" if cell is None else str(cell).strip()

@@ -38,6 +38,9 @@ class Spool(Sequence[T]):
                 self._file.seek(self._ends[-1])
             self._ends.append(self._ends[-1] + self._file.write(marshal.dumps(tuple(row))))
 
+    def close(self) -> None:
+        self._file.close()
+
     def __len__(self) -> int:
         return len(self._ends) - 1
 

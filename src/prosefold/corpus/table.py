@@ -37,6 +37,6 @@ def is_blank(cell: object) -> bool:
 
 
 def header_rank(cells: Sequence[object], roles: Sequence[Role]) -> tuple[int, int]:
-    """Among a file's first rows, the header is the first of those that rank highest."""
-    known = known_names(cells, roles)
-    return known, known and sum(not is_blank(cell) for cell in cells)
+    """The roles that a row names, and its width. The header is the first to rank highest."""
+    named = min(known_names(cells, roles), sum(known_names(cells, [role]) > 0 for role in roles))
+    return named, named and max(n for n, cell in enumerate(cells, 1) if not is_blank(cell))

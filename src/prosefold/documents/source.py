@@ -12,4 +12,4 @@ class Source:
     notes: list[str] = field(default_factory=list)  # a reader adds what the user should know
 
     def text(self) -> str:
-        return decode(self.data, self.name)
+        return decode(self.data, self.name, self.notes.append)

@@ -1,15 +1,18 @@
 """Reading users' text files, and writing files that are never seen half-written."""
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
 import os
 import re
+import stat
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -19,6 +22,7 @@ import chardet
 
 from prosefold.support.errors import UserError
 from prosefold.support.limits import MOST_EXPANSION, MOST_LINE_CHARACTERS, MOST_WHOLE_BYTES
+from prosefold.support.notes import note
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {
     ".gz": gzip.open,
@@ -27,6 +31,23 @@ DECOMPRESSORS: dict[str, Callable[..., Any]] = {
 }
 _BLOCK, _SAMPLED_BLOCKS = 1 << 18, 8
 _LONG_ASCII = re.compile(rb"(?<![\0-\x7f])[\0-\x7f]{512,}")
+_NUMBER = re.compile(r"(?=[0-9]*[a-f])[0-9a-f]{16,}|([0-9]+)")
+_SURE = 0.95  # chardet's confidence in an encoding that a file declares
+STATED_ENCODING: ContextVar[str | None] = ContextVar("encoding", default=None)
+
+
+@contextmanager
+def stated_encoding(encoding: str | None) -> Iterator[None]:
+    """Within it, text that is not Unicode is read in this encoding instead of a guessed one."""
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding or "utf-8")
+    except LookupError as error:
+        raise UserError(f"there is no encoding {encoding}; try utf-8, cp1252 or gb18030") from error
+    token = STATED_ENCODING.set(encoding or STATED_ENCODING.get())
+    try:
+        yield
+    finally:
+        STATED_ENCODING.reset(token)
 
 
 @contextmanager
@@ -89,9 +110,9 @@ def read_text(path: Path, most: int = MOST_WHOLE_BYTES) -> str:
     return decode(read_bytes(path, most), path)
 
 
-def decode(data: bytes, name: object) -> str:
-    """Bytes in any usual encoding to text with plain line ends. `name` is for the message."""
-    encoding = _encoding(_blocks(io.BytesIO(data)), name)
+def decode(data: bytes, name: object, say: Callable[[str], None] | None = None) -> str:
+    """Bytes in any usual encoding to text with plain line ends. `name` is for messages."""
+    encoding = _encoding(_blocks(io.BytesIO(data)), name, say)
     with _as_text(io.BytesIO(data), encoding, name) as text:
         return text.read().removeprefix("\ufeff")
 
@@ -125,6 +146,15 @@ class TextFile:
             yield text
 
 
+def in_natural_order(paths: Iterable[Path]) -> list[Path]:
+    """2 comes before 10. The digits of a hash are no number."""
+
+    def padded(part: str) -> str:
+        return _NUMBER.sub(lambda found: found[1].zfill(20) if found[1] else found[0], part)
+
+    return sorted(paths, key=lambda path: (list(map(padded, path.parts)), path))
+
+
 def sound(text: str) -> str:
     """JSON and command lines allow half an emoji, which no encoding or tokenizer takes."""
     return text if text.isascii() else text.encode(errors="replace").decode()
@@ -134,47 +164,94 @@ def _blocks(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.read, _BLOCK), b"")
 
 
-def _encoding(blocks: Iterator[bytes], name: object) -> str:
+def _encoding(
+    blocks: Iterator[bytes], name: object, say: Callable[[str], None] | None = None
+) -> str:
     """ASCII tells nothing, so the sample leaves out long runs of it, in even numbers of bytes."""
     telling = (block for block in blocks if not block.isascii())
     sample = b"".join(chain([next(blocks, b"")], islice(telling, _SAMPLED_BLOCKS)))
     sample = _LONG_ASCII.sub(lambda run: run[0][: 128 + len(run[0]) % 2] + run[0][-128:], sample)
-    encoding = chardet.detect(
+    found = chardet.detect(
         sample,
         max_bytes=max(len(sample), 1),
         prefer_superset=True,
         encoding_era=chardet.EncodingEra.MODERN_WEB,
-    )["encoding"]
-    if not encoding:
-        raise UserError(f"{name} is not readable text; save it as UTF-8")
-    return encoding
+    )
+    guess, stated = found["encoding"], STATED_ENCODING.get()
+    say = say or (lambda message: note(f"{name}: {message}"))
+    if guess and guess.lower().startswith("utf"):
+        return guess
+    if stated and not (guess and sample.isascii()):
+        if "\ufffd" in codecs.getincrementaldecoder(stated)("replace").decode(sample):
+            say(f"some bytes are not {stated}, and are read as \ufffd")
+        return stated
+    if not guess:
+        raise _not_text(name)
+    if found["confidence"] < _SURE:
+        say(f"the encoding is a guess, {guess}; if letters look wrong, state it with --encoding")
+    return guess
 
 
 @contextmanager
 def _as_text(file: BinaryIO, encoding: str, name: object) -> Iterator[TextIO]:
     try:
-        yield io.TextIOWrapper(file, encoding)
-    except UnicodeDecodeError as error:
-        raise UserError(f"{name} is not readable text; save it as UTF-8") from error
+        yield io.TextIOWrapper(file, encoding, "replace" if STATED_ENCODING.get() else "strict")
+    except UnicodeError as error:
+        raise _not_text(name) from error
+
+
+def _not_text(name: object) -> UserError:
+    return UserError(f"{name} is not readable text; save it as UTF-8, or state its --encoding")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file to write, which takes the place of `path` only once it is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    path = followed(path)
     unfinished = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with unfinished.open("wb") as file:
+        with successor(path, unfinished) as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
         unfinished.replace(path)
-    except OSError as error:
-        if error.errno and not error.filename:  # a full disk names no file
-            error.filename = str(path)
-        raise
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def followed(path: Path) -> Path:
+    """The file to replace: where a link leads, and never a folder or a device."""
+    target = Path(os.path.realpath(path)) if path.is_symlink() else path
+    if target.exists() and not target.is_file():
+        raise UserError(f"cannot write {path}, which is not an ordinary file; choose another name")
+    return target
+
+
+@contextmanager
+def successor(path: Path, unfinished: Path) -> Iterator[BinaryIO]:
+    """The new file `unfinished`. If `path` exists, it lets in the same people from the start."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    earlier = path.stat() if path.exists() else None
+    unfinished.unlink(missing_ok=True)
+    opener = partial(os.open, mode=0o600 if earlier else 0o666)
+    with blamed_on(path), open(unfinished, "xb", opener=opener) as file:
+        if earlier and os.name == "posix":
+            with suppress(OSError):  # not every user or file system can
+                os.fchown(file.fileno(), earlier.st_uid if os.getuid() == 0 else -1, earlier.st_gid)
+            with suppress(OSError):
+                os.fchmod(file.fileno(), stat.S_IMODE(earlier.st_mode))
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def blamed_on(path: Path) -> Iterator[None]:
+    """A full disk names no file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

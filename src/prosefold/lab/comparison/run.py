@@ -21,7 +21,7 @@ from prosefold.lab.comparison.result import (
     Curve,
 )
 from prosefold.lab.comparison.scoring import EssayScoring, SummaryScoring
-from prosefold.lab.comparison.splitting import split_off_test
+from prosefold.lab.comparison.splitting import SPLIT_FOLDER, Splits
 from prosefold.lab.comparison.tables import write_tables
 from prosefold.lab.comparison.tabulating import tabulated
 from prosefold.lab.training.budget import Budget
@@ -62,7 +62,9 @@ def run_comparison(contest: Contest, device: torch.device, display: Display) -> 
     _check(contest)
     layout = LAYOUTS[task]
     roles = layout.for_training(contest.source_column, contest.target_column)
-    test, training, source = _test_and_training(contest, task)
+    splits = _splits(contest, task)
+    test, training = splits.rows["test"], splits.rows.get("train", ())
+    source = contest.out / SPLIT_FOLDER if splits.made_here else contest.data
     kept = [number for number, row in enumerate(test) if row.source and row.target]
     if not kept:
         raise UserError(f"{contest.data} has no test rows with both sides filled")
@@ -70,11 +72,13 @@ def run_comparison(contest: Contest, device: torch.device, display: Display) -> 
         kept = sorted(random.Random(0).sample(kept, contest.sample))
     examples = [test[number] for number in kept]
     given = {n: read_outputs(path, test, layout.output) for n, path in contest.outputs.items()}
-    scoring = EssayScoring(examples, training) if task == "essay" else SummaryScoring(examples)
-
-    entries = [Entry(scoring.baseline, scoring.trivial(), 0)]
     curves: dict[str, Curve] = {}
     with locked(contest.out):
+        splits.claim(contest.out)
+        if splits.made_here:  # in the order in which training meets it
+            training = read_training_data([source], roles).given
+        scoring = EssayScoring(examples, training) if task == "essay" else SummaryScoring(examples)
+        entries = [Entry(scoring.baseline, scoring.trivial(), 0)]
         decoding = Decoding(contest.out / "outputs", examples, task, device, display.say)
         recipes = _with_controls(contest, len(training))
         for seed in range(contest.seeds):
@@ -137,25 +141,17 @@ def _check(contest: Contest) -> None:
         raise UserError(f"{contest.out} already holds something else; choose another --out")
 
 
-def _test_and_training(
-    contest: Contest, task: Task
-) -> tuple[Sequence[Example], Sequence[Example], Path]:
-    """Also gives the corpus to train on. One without a test split gives up a tenth of its rows."""
-    layout, source = LAYOUTS[task], contest.data
-    roles = layout.roles(None, contest.source_column, contest.target_column)
-    if named_files(source, "test"):
-        test: Sequence[Example] = read_split(source, "test", roles)
-        if task == "summary" and not contest.recipes:
-            return test, (), source
-    elif contest.outputs:
-        raise UserError(f"{source} has no test split for outputs to line up with; add test.csv")
-    else:
-        roles = layout.for_training(contest.source_column, contest.target_column)
-        source = contest.out / "split"
-        with locked(contest.out):
-            split_off_test(contest.data, roles, source)
-        test = read_split(source, "test", roles)
-    return test, read_training_data([source], roles).training, source
+def _splits(contest: Contest, task: Task) -> Splits:
+    layout, data = LAYOUTS[task], contest.data
+    if named_files(data, "test"):
+        roles = layout.roles(None, contest.source_column, contest.target_column)
+        rows: dict[str, Sequence[Example]] = {"test": read_split(data, "test", roles)}
+        if task == "essay" or contest.recipes:
+            rows["train"] = read_training_data([data], roles).given
+        return Splits(rows, roles)
+    if contest.outputs:
+        raise UserError(f"{data} has no test split for outputs to line up with; add test.csv")
+    return Splits.made_of(data, layout.for_training(contest.source_column, contest.target_column))
 
 
 def _with_controls(contest: Contest, rows: int) -> list[Recipe]:

@@ -3,12 +3,12 @@
 import hashlib
 import json
 import random
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import Any
 
 import torch
 
@@ -20,14 +20,15 @@ from prosefold.corpus.splits import TrainingData, read_training_data, training_f
 from prosefold.corpus.spool import Picked, Spool
 from prosefold.lab.codecs.topic_draws import redrawn, reshuffled, with_topics
 from prosefold.lab.engines.trainable import Trainable
-from prosefold.lab.training.cache import cache_root, cached
+from prosefold.lab.training.cache import cache_root, cached, passing_folder, sweep
 from prosefold.lab.training.shards import Shards
 from prosefold.recipes.model_settings import ModelSettings, TopicSettings
 from prosefold.runtime.folder import CONFIG_FILE, WEIGHTS_FILE
+from prosefold.support.files import STATED_ENCODING
 from prosefold.text.keywords import Keywords
 from prosefold.text.words import split_words
 
-_WORTH_KEEPING = 1 << 20  # bytes of files; a smaller corpus leaves nothing behind
+_WORTH_KEEPING = 1 << 20  # bytes of files; a smaller corpus stays in memory
 _COUNTED_ESSAYS = 100_000
 _NOT_FOR_CODECS = {"embedding", "hidden", "dropout", "word_dropout", "latent", "latents", "rank"}
 
@@ -62,38 +63,40 @@ def open_corpus(
     say: Callable[[str], None],
 ) -> Iterator[Corpus]:
     sides = [list(map(_with_partners, training_files(path))) for path in paths]
-    contents = [[[(f.name, file_fingerprint(f)) for f in side] for side in two] for two in sides]
     size = sum(file.stat().st_size for two in sides for side in two for file in side)
     essays = settings if isinstance(settings, TopicSettings) else None
 
-    def prepare(folder: Path) -> None:
-        if size > _WORTH_KEEPING:
-            say(f"preparing the corpus, into {folder.parent}")
+    sweep()
+
+    def prepared() -> tuple[TrainingData, dict[str, Any]]:
         data = read_training_data(paths, roles)
-        facts = {
-            "rows": len(data.training),
-            "skipped": data.skipped,
-            "fingerprint": _fingerprint(data),
-        }
-        data = with_all_topics(essays, data, say) if essays else data
+        fingerprint = rows_fingerprint(chain(data.given, data.validation))
+        facts = {"rows": len(data.given), "skipped": data.skipped, "fingerprint": fingerprint}
+        return with_all_topics(essays, data, say) if essays else data, facts
+
+    def keep(folder: Path) -> None:
+        say(f"preparing the corpus, into {folder.parent}")
+        data, facts = prepared()
         Spool.save(folder / "training", data.training)
         Spool.save(folder / "validation", data.validation)
         (folder / "facts.json").write_text(json.dumps(facts))
 
-    with ExitStack() as stack:
-        root = (
-            cache_root()
-            if size > _WORTH_KEEPING
-            else Path(stack.enter_context(TemporaryDirectory()))
-        )
-        key = contents, list(roles), essays and (essays.redraws, essays.reshuffles)
-        folder = cached(root, "corpus", key, prepare)
-        training, validation = (
-            Spool.open(folder / n, Example._make) for n in ("training", "validation")
-        )
-        yield Corpus(
-            folder, training, validation, **json.loads((folder / "facts.json").read_bytes())
-        )
+    if size <= _WORTH_KEEPING:
+        data, facts = prepared()
+        with passing_folder() as folder:
+            yield Corpus(folder, data.training, data.validation, **facts)
+        return
+    contents = [[[(f.name, file_fingerprint(f)) for f in side] for side in two] for two in sides]
+    drawn = essays and (essays.redraws, essays.reshuffles)
+    folder = cached(
+        cache_root(), "corpus", (contents, STATED_ENCODING.get(), list(roles), drawn), keep
+    )
+    with (
+        closing(Spool.open(folder / "training", Example._make)) as training,
+        closing(Spool.open(folder / "validation", Example._make)) as validation,
+    ):
+        facts = json.loads((folder / "facts.json").read_bytes())
+        yield Corpus(folder, training, validation, **facts)
 
 
 def codec_settings(settings: ModelSettings) -> str:
@@ -110,9 +113,9 @@ def _with_partners(files: list[Path]) -> list[Path]:
     return [file for file in chain.from_iterable(paired) if file.exists()]
 
 
-def _fingerprint(data: TrainingData) -> str:
+def rows_fingerprint(rows: Iterable[Example]) -> str:
     digest = hashlib.sha256()
-    for row in chain(data.training, data.validation):
+    for row in rows:
         digest.update(f"{row.source}\0{row.target}\0{row.label}".encode(errors="replace"))
     return digest.hexdigest()[:16]
 
@@ -134,4 +137,4 @@ def with_all_topics(
         validation = Spool(with_topics(validation, keywords), Example._make)
     if settings.reshuffles:
         training = Spool(reshuffled(training, settings.reshuffles), Example._make)
-    return TrainingData(training, validation, data.skipped)
+    return replace(data, training=training, validation=validation)
