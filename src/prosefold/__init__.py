@@ -9,7 +9,7 @@ from prosefold.support.errors import UserError
 __version__ = "0.2.0"
 __all__ = [
     "Comparison", "Essay", "Evaluation", "Graph", "Node", "Phrase", "Summarizer", "Summary",
-    "UserError", "Word", "Writer", "build_graph", "compare", "evaluate", "load", "train",
+    "Tie", "UserError", "Word", "Writer", "build_graph", "compare", "evaluate", "load", "train",
 ]  # fmt: skip
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from prosefold.metrics.evaluation import Evaluation
     from prosefold.summarize.summarizer import Summarizer
     from prosefold.summarize.summary import Phrase, Summary
-    from prosefold.write.essay import Essay, Node, Word
+    from prosefold.write.essay import Essay, Node, Tie, Word
     from prosefold.write.writer import Writer
 else:
     _MODULES = {
@@ -28,7 +28,7 @@ else:
         "Summarizer": "summarize.summarizer",
         "Writer": "write.writer",
         **dict.fromkeys(["Phrase", "Summary"], "summarize.summary"),
-        **dict.fromkeys(["Essay", "Node", "Word"], "write.essay"),
+        **dict.fromkeys(["Essay", "Node", "Tie", "Word"], "write.essay"),
     }
 
     def __getattr__(name):

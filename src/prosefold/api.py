@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Required, TypedDict, Unpack, overload
 
 from prosefold.support.errors import UserError, needs_train_extra
+from prosefold.support.files import stated_encoding
 
 if TYPE_CHECKING:
     from prosefold.graph.store import Graph
@@ -65,9 +66,10 @@ def load(
     """
     from prosefold.loading import open_model
 
-    name = model if isinstance(model, str) else Path(model)
     given: dict[str, Any] = {"backbone": backbone, "graph": graph and _path(graph)}
-    return open_model(name, device, task, **{key: value for key, value in given.items() if value})
+    return open_model(
+        _name(model), device, task, **{key: value for key, value in given.items() if value}
+    )
 
 
 class _TrainOptions(TypedDict, total=False):
@@ -85,6 +87,7 @@ class _TrainOptions(TypedDict, total=False):
     device: str
     source_column: str | None
     target_column: str | None
+    encoding: str | None
     quiet: bool
 
 
@@ -111,6 +114,7 @@ def train(
     device: str = "auto",
     source_column: str | None = None,
     target_column: str | None = None,
+    encoding: str | None = None,
     quiet: bool = False,
 ) -> Summarizer | Writer:
     """Trains a model into the folder `out` and returns it. The same call resumes a stopped run.
@@ -139,11 +143,7 @@ def train(
     if from_model is not None and any(name.startswith("model") for name in settings or ()):
         raise UserError("a fine-tuned model keeps its own model settings; leave those out")
     place = choose_device(device)
-    origin = (
-        None
-        if from_model is None
-        else open_for_training(from_model if isinstance(from_model, str) else Path(from_model))
-    )
+    origin = None if from_model is None else open_for_training(_name(from_model))
     paths = [_path(data)] if isinstance(data, str | PathLike) else list(map(_path, data))
     given = Knowledge(origin, _existing(graph), _existing(vectors))
     plan, roles = (
@@ -151,6 +151,7 @@ def train(
         LAYOUTS[plan.task].for_training(source_column, target_column),
     )
     with (
+        stated_encoding(encoding),
         parallel.joined(place),
         Display(quiet or not parallel.leads()) as display,
         open_corpus(paths, roles, plan.model, display.say) as corpus,
@@ -172,6 +173,7 @@ def evaluate(
     target_column: str | None = None,
     id_column: str | None = None,
     output_column: str | None = None,
+    encoding: str | None = None,
     **options: Any,
 ) -> Evaluation:
     """Scores a model, or `outputs` that any tool made, against the references in `data`.
@@ -190,30 +192,33 @@ def evaluate(
         raise UserError("give either a model or outputs to evaluate")
     if limit is not None and limit < 1:
         raise UserError(f"the limit must be 1 or more, not {limit}")
-    if task is None and str(model).startswith("hf:"):
-        task = "essay" if layout_of(_path(data)) is ESSAYS else "summary"
-    held = load(model, device=device, task=task) if isinstance(model, str | PathLike) else model
-    task = task if held is None else held.task
-    layout = LAYOUTS[task] if task else layout_of(_path(data))
-    roles = layout.roles(id_column, source_column, target_column)
-    rows = read_split(_path(data), "test", roles)
-    scored = [number for number, row in enumerate(rows[:limit]) if row.target]
-    if not scored:
-        raise UserError(f"{data} has no references to score against")
-    if held is not None:
-        texts = [str(text) for text in held.stream((rows[n].source for n in scored), **options)]
-    else:
-        assert outputs is not None
-        if isinstance(outputs, str | PathLike):
-            outputs = read_outputs(_path(outputs), rows, layout.output.named(output_column))
-        if len(outputs) != len(rows):
-            raise UserError(f"{len(outputs)} outputs for {len(rows)} examples; give one for each")
-        texts = [str(outputs[number]) for number in scored]
-    examples, skipped = [rows[n] for n in scored], len(rows[:limit]) - len(scored)
-    if layout is SUMMARIES:
-        return score_summaries(texts, examples, skipped)
-    training = read_examples(named_files(_path(data), "train"), roles)
-    return score_essays(texts, examples, training, skipped)
+    with stated_encoding(encoding):
+        if task is None and str(model).startswith("hf:"):
+            task = "essay" if layout_of(_path(data)) is ESSAYS else "summary"
+        held = load(model, device=device, task=task) if isinstance(model, str | PathLike) else model
+        task = task if held is None else held.task
+        layout = LAYOUTS[task] if task else layout_of(_path(data))
+        roles = layout.roles(id_column, source_column, target_column)
+        rows = read_split(_path(data), "test", roles)
+        scored = [number for number, row in enumerate(rows[:limit]) if row.target]
+        if not scored:
+            raise UserError(f"{data} has no references to score against")
+        if held is not None:
+            texts = [str(text) for text in held.stream((rows[n].source for n in scored), **options)]
+        else:
+            assert outputs is not None
+            if isinstance(outputs, str | PathLike):
+                outputs = read_outputs(_path(outputs), rows, layout.output.named(output_column))
+            if len(outputs) != len(rows):
+                raise UserError(
+                    f"{len(outputs)} outputs for {len(rows)} examples; give one for each"
+                )
+            texts = [str(outputs[number]) for number in scored]
+        examples, skipped = [rows[n] for n in scored], len(rows[:limit]) - len(scored)
+        if layout is SUMMARIES:
+            return score_summaries(texts, examples, skipped)
+        training = read_examples(named_files(_path(data), "train"), roles)
+        return score_essays(texts, examples, training, skipped)
 
 
 def compare(
@@ -235,6 +240,7 @@ def compare(
     device: str = "auto",
     source_column: str | None = None,
     target_column: str | None = None,
+    encoding: str | None = None,
     quiet: bool = False,
 ) -> Comparison:
     """Trains the recipes among `systems`, and scores them beside any models and `outputs`.
@@ -243,7 +249,7 @@ def compare(
     """
     with needs_train_extra("comparing"):
         from prosefold.lab.comparison.run import Contest, run_comparison
-    from prosefold.lab.comparison.plan import is_recipe, recipes_for
+    from prosefold.lab.comparison.plan import is_recipe, recipes_for, under_present_names
     from prosefold.lab.devices import choose_device
     from prosefold.lab.training.progress import Display
 
@@ -252,20 +258,23 @@ def compare(
         if count is not None and not 0 < count < math.inf:
             raise UserError(f"{name} must be above 0, not {count}")
     names = list(map(str, [systems] if isinstance(systems, str | PathLike) else systems))
+    names, settings = under_present_names(names, settings or {}, _path(out))
     as_they_are = [name for name in names if not is_recipe(name)]
     as_they_are += [str(model) for model in models if model != "lead-3"]  # it is in every table
     contest = Contest(
-        recipes_for(list(filter(is_recipe, names)), size, settings or {}),
+        recipes_for(list(filter(is_recipe, names)), size, settings),
         as_they_are,
         {name: _path(path) for name, path in (outputs or {}).items()},
         _path(data), _path(out), seeds, epochs, later_epochs, control, sample,
         _existing(graph), _existing(vectors), source_column, target_column,
     )  # fmt: skip
-    with Display(quiet) as display:
-        return run_comparison(contest, choose_device(device), display)
+    with stated_encoding(encoding), Display(quiet) as display:
+        return run_comparison(contest, load, choose_device(device), display)
 
 
-def build_graph(edges: Location, *, out: Location, language: str = "en") -> Graph:
+def build_graph(
+    edges: Location, *, out: Location, language: str = "en", encoding: str | None = None
+) -> Graph:
     """Stores a graph from ConceptNet 5's dump, or from a table of heads, relations and tails."""
     from prosefold.graph.reading import open_graph
     from prosefold.graph.store import is_store
@@ -273,9 +282,15 @@ def build_graph(edges: Location, *, out: Location, language: str = "en") -> Grap
     store = _path(out)
     if store.exists() and (store.is_dir() or not is_store(store)):
         raise UserError(f"{out} already holds something else; choose another --out")
-    graph = open_graph(_path(edges), language)
+    with stated_encoding(encoding):
+        graph = open_graph(_path(edges), language)
     graph.save(store)
     return graph
+
+
+def _name(model: Location) -> str | Path:
+    """Only a string can name a bundled model."""
+    return model if isinstance(model, str) else Path(model)
 
 
 def _path(location: Location) -> Path:

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from prosefold.cli.arguments import build_parser
 from prosefold.support.errors import UserError
+from prosefold.support.files import stated_encoding
 from prosefold.support.memory import keep_freed_memory
+from prosefold.support.notes import notes_printed
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -18,7 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     keep_freed_memory()
     gc.set_threshold(50_000)  # or a tenth of importing torch goes on looking for cycles
     try:
-        options.pop("command")(**options)
+        with notes_printed(), stated_encoding(options.pop("encoding", None)):
+            options.pop("command")(**options)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -27,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("prosefold:", *str(error).split("\n"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("prosefold: stopped; the same command resumes a training run", file=sys.stderr)
+        resumes = "the same command resumes a training run or a job with --out"
+        print(f"prosefold: stopped; {resumes}", file=sys.stderr)
         return 130
     return 0

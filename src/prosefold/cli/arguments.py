@@ -44,6 +44,9 @@ def build_parser() -> ArgumentParser:
 def _command(group: Any, run: Callable[..., None], about: str) -> ArgumentParser:
     parser = group.add_parser(run.__name__, help=about, description=about, allow_abbrev=False)
     parser.set_defaults(command=run)
+    if run.__name__ not in ("serve", "recipes"):
+        about = "of files that are not Unicode, as in cp1252; default: a guess"
+        parser.add_argument("--encoding", metavar="NAME", help=about)
     return parser
 
 

@@ -8,17 +8,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from prosefold.corpus.example import Example
 from prosefold.lab.comparison.plan import CONTROL, stages_of
 from prosefold.lab.comparison.result import Curve
 from prosefold.lab.training.corpus import file_fingerprint
 from prosefold.lab.training.run_folder import RunFolder
-from prosefold.loading import open_model
-from prosefold.recipes.model_settings import Task
 from prosefold.recipes.schema import DiscriminatorStage, Recipe
 from prosefold.runtime.folder import CONFIG_FILE, HUB, folder_of
+from prosefold.runtime.model import Model
 from prosefold.support.files import write_whole
 
 
@@ -38,8 +35,7 @@ class Entry:
 class Decoding:
     folder: Path
     examples: Sequence[Example]
-    task: Task
-    device: torch.device
+    load: Callable[[str | Path], Model[Any]]
     say: Callable[[str], None]
 
     def entry(self, name: str, model: str | Path, seed: int) -> Entry:
@@ -48,7 +44,7 @@ class Decoding:
         path = self.folder / f"{key.hexdigest()[:24]}.json"
         if not path.exists():
             self.say(f"decoding {len(sources):,} inputs with {name}")
-            held = open_model(model, str(self.device), self.task)
+            held = self.load(model)
             began = time.perf_counter()
             texts = [str(result) for result in held.stream(sources, seed=seed)]
             each = (time.perf_counter() - began) / len(texts)
@@ -84,9 +80,13 @@ def curve_of(recipe: Recipe, run: RunFolder) -> Curve:
     return Curve(loss=points["loss"], validation=points["score"])
 
 
+def has_folder(model: str | Path) -> bool:
+    return model != "essayist" and not str(model).startswith(HUB)
+
+
 def _identity(model: str | Path) -> Any:
     """What decides a model's outputs. A stage that two runs share has one identity."""
-    if str(model).startswith(HUB):
+    if not has_folder(model):
         return model
     folder = folder_of(model)
     config = json.loads((folder / CONFIG_FILE).read_bytes())

@@ -1,18 +1,43 @@
 """Which runs a comparison needs, and which of them begin alike."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from prosefold.recipes import built_in, load_recipe
 from prosefold.recipes.schema import DiscriminatorStage, LikelihoodStage, Recipe, Stage
 from prosefold.support.errors import UserError
+from prosefold.support.notes import note
 
 CONTROL = "+likelihood"
 
 
 def is_recipe(name: str) -> bool:
     return name in built_in() or name.lower().endswith(".toml")
+
+
+def under_present_names(
+    names: list[str], settings: Mapping[str, object], out: Path
+) -> tuple[list[str], Mapping[str, object]]:
+    """In a comparison that release 0.2 began, `summarizer` is what is now `rewriter`."""
+    if "summarizer" not in names or not _has_former_summarizer(out):
+        return names, settings
+    note(f"the summarizer that {out} holds is now called rewriter, and goes on under that name")
+    renamed = {re.sub("^summarizer:", "rewriter:", key): value for key, value in settings.items()}
+    return ["rewriter" if name == "summarizer" else name for name in names], renamed
+
+
+def runs_of(recipe: Recipe, out: Path) -> Path:
+    """The folder that holds one for each seed."""
+    if recipe.name.removesuffix(CONTROL) == "rewriter" and _has_former_summarizer(out):
+        return out / "runs" / recipe.name.replace("rewriter", "summarizer")
+    return out / "runs" / recipe.name
+
+
+def _has_former_summarizer(out: Path) -> bool:
+    run = out / "runs" / "summarizer" / "seed-0" / "run.json"
+    return run.exists() and b'"kind": "cue-pointer"' in run.read_bytes()
 
 
 def recipes_for(names: Sequence[str], size: str, settings: Mapping[str, object]) -> list[Recipe]:

@@ -2,9 +2,11 @@
 
 import random
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -13,13 +15,9 @@ from prosefold.corpus.layouts import ESSAYS, LAYOUTS, layout_of
 from prosefold.corpus.outputs import read_outputs
 from prosefold.corpus.splits import named_files, read_split, read_training_data
 from prosefold.lab.comparison import plan
-from prosefold.lab.comparison.entries import Decoding, Entry, curve_of
+from prosefold.lab.comparison.entries import Decoding, Entry, curve_of, has_folder
 from prosefold.lab.comparison.report import write_report
-from prosefold.lab.comparison.result import (
-    RESULT_FILE,
-    Comparison,
-    Curve,
-)
+from prosefold.lab.comparison.result import RESULT_FILE, Comparison, Curve
 from prosefold.lab.comparison.scoring import EssayScoring, SummaryScoring
 from prosefold.lab.comparison.splitting import SPLIT_FOLDER, Splits
 from prosefold.lab.comparison.tables import write_tables
@@ -32,7 +30,8 @@ from prosefold.lab.training.run import run_training
 from prosefold.lab.training.run_folder import HeadStart, RunFolder, locked
 from prosefold.recipes.model_settings import LeadSettings, Task, TopicSettings
 from prosefold.recipes.schema import Recipe
-from prosefold.runtime.folder import HUB, folder_of
+from prosefold.runtime.folder import folder_of
+from prosefold.runtime.model import Model
 from prosefold.support.errors import UserError
 from prosefold.support.files import write_whole
 
@@ -57,7 +56,10 @@ class Contest:
     target_column: str | None
 
 
-def run_comparison(contest: Contest, device: torch.device, display: Display) -> Comparison:
+def run_comparison(
+    contest: Contest, load: Callable[..., Model[Any]], device: torch.device, display: Display
+) -> Comparison:
+    """`load` is prosefold's own."""
     task = _task_of(contest)
     _check(contest)
     layout = LAYOUTS[task]
@@ -79,13 +81,14 @@ def run_comparison(contest: Contest, device: torch.device, display: Display) -> 
             training = read_training_data([source], roles).given
         scoring = EssayScoring(examples, training) if task == "essay" else SummaryScoring(examples)
         entries = [Entry(scoring.baseline, scoring.trivial(), 0)]
-        decoding = Decoding(contest.out / "outputs", examples, task, device, display.say)
+        opener = partial(load, device=str(device), task=task)
+        decoding = Decoding(contest.out / "outputs", examples, opener, display.say)
         recipes = _with_controls(contest, len(training))
         for seed in range(contest.seeds):
             done: list[tuple[Recipe, RunFolder]] = []
             for recipe in recipes:
                 display.say(f"== {recipe.name}" + f", seed {seed}" * (contest.seeds > 1))
-                run = RunFolder(contest.out / "runs" / recipe.name / f"seed-{seed}", True)
+                run = RunFolder(plan.runs_of(recipe, contest.out) / f"seed-{seed}", True)
                 reads_graph = isinstance(recipe.model, TopicSettings) and recipe.model.hops
                 graph = contest.graph if reads_graph else None
                 knowledge = Knowledge(None, graph, contest.vectors, _head_start(recipe, done))
@@ -130,7 +133,7 @@ def _check(contest: Contest) -> None:
     if taken := {SummaryScoring.baseline, EssayScoring.baseline} & contest.outputs.keys():
         raise UserError(f"{min(taken)} is the name of the baseline; rename those outputs")
     for name in contest.models:
-        if not name.startswith(HUB):
+        if has_folder(name):
             folder_of(name)
     found = {path.name for path in contest.out.glob("[!.]*")}
     if (
