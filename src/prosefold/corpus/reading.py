@@ -20,7 +20,8 @@ from prosefold.corpus.spool import Spool
 from prosefold.corpus.table import Table, cell_of, is_blank
 from prosefold.corpus.topics import SEPARATORS, checked_topics, read_topics, topics_of
 from prosefold.support.errors import UserError
-from prosefold.support.files import DECOMPRESSORS, sound
+from prosefold.support.files import format_of as format_of
+from prosefold.support.files import sound
 from prosefold.support.limits import MOST_CHARACTERS
 from prosefold.support.notes import note
 
@@ -36,12 +37,6 @@ READERS: dict[str, Callable[[Path, Sequence[Role]], Table]] = {
 }
 PIPE = Path("-")  # JSON Lines on standard input
 _LABEL_WORDS, _LABEL_BYTES, _SAMPLED_ROWS = 4, 48, 50
-
-
-def format_of(path: Path) -> str:
-    """Its suffix, under any of compression."""
-    suffix = path.suffix.lower()
-    return Path(path.stem).suffix.lower() if suffix in DECOMPRESSORS else suffix
 
 
 def read_table(path: Path, roles: Sequence[Role]) -> Table:

@@ -25,7 +25,7 @@ _PIECE = re.compile(r'\\(.)|"([^"]*)"|([^0])|0')
 
 def read_workbook(path: Path, roles: Sequence[Role]) -> Table:
     """The one sheet that has the columns."""
-    import openpyxl  # type: ignore[import-untyped]
+    import openpyxl
 
     data = read_bytes(path)
     try:
@@ -90,7 +90,7 @@ def _rows(sheet: Any, first: int, width: int, path: Path) -> Iterator[list[str |
 
 def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
     """By its first row, each merged range's first column (from 0) and last row."""
-    from openpyxl.utils import range_boundaries  # type: ignore[import-untyped]
+    from openpyxl.utils import range_boundaries
 
     merges = defaultdict(list)
     with sheet._get_source() as source:  # a sheet that is streamed does not list them

@@ -15,6 +15,8 @@ class Phrase:
     span: tuple[int, int]  # in the summary
     source: tuple[int, int] | None  # in the article; None if the model wrote it itself
     splice: bool = False  # its sentence jumps here to another sentence of the article
+    page: int | None = None  # where `source` starts in a PDF, counted from 1
+    file: str | None = None  # whose text `source` is in, for a summary of several together
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,19 @@ class Summary:
 
     def __str__(self) -> str:
         return self.text
+
+    def cited(self) -> str:
+        """The text, with each sentence's file and page after it in brackets."""
+        lines = self.text.split("\n")
+        origins: list[dict[str, None]] = [{} for _ in lines]
+        for phrase in self.phrases:
+            page = f"p. {phrase.page}" if phrase.page else None
+            origin = ", ".join(filter(None, [phrase.file, page]))
+            origins[self.text.count("\n", 0, phrase.span[0])][origin] = None
+        cites = ("; ".join(filter(None, origin)) for origin in origins)
+        return "\n".join(
+            line + f" [{cite}]" * bool(cite) for line, cite in zip(lines, cites, strict=True)
+        )
 
     def to_dict(self) -> dict[str, Any]:
         phrases = [vars(phrase) for phrase in self.phrases]

@@ -50,6 +50,12 @@ def stated_encoding(encoding: str | None) -> Iterator[None]:
         STATED_ENCODING.reset(token)
 
 
+def format_of(path: Path) -> str:
+    """Its suffix, under any of compression."""
+    suffix = path.suffix.lower()
+    return Path(path.stem).suffix.lower() if suffix in DECOMPRESSORS else suffix
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """The file's bytes as a stream, decompressed if its name says that it is compressed."""
@@ -97,13 +103,22 @@ def check_unpacked(archive: bytes, name: object, most: int, cure: str) -> None:
 
 def read_bytes(path: Path, most: int = MOST_WHOLE_BYTES) -> bytes:
     with opened(path) as file:
+        if path.stat().st_size > most:
+            raise _too_large(path, most)
         return read_at_most(file, most, path)
 
 
 def read_at_most(file: BinaryIO, most: int, name: object) -> bytes:
-    if len(data := file.read(most + 1)) > most:
-        raise UserError(f"{name} is over {most:,} bytes; split it up")
-    return data
+    """In steps, since one read would first ask for `most` bytes of memory."""
+    held = io.BytesIO()
+    for block in _blocks(file):
+        if held.write(block) and held.tell() > most:
+            raise _too_large(name, most)
+    return held.getvalue()
+
+
+def _too_large(name: object, most: int) -> UserError:
+    return UserError(f"{name} is over {most:,} bytes; split it up")
 
 
 def read_text(path: Path, most: int = MOST_WHOLE_BYTES) -> str:

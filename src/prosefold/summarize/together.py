@@ -1,0 +1,39 @@
+"""Several documents as one, and a summary's phrases back to where they stand."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from prosefold.documents.document import Block, Document
+from prosefold.summarize.summary import Phrase, Summary
+
+_GAP = "\n\n"
+
+
+def joined(documents: Sequence[Document]) -> Document:
+    blocks = (
+        Block(offset + start, offset + end, kind)
+        for offset, document in zip(_offsets(documents), documents, strict=True)
+        for start, end, kind in document.blocks
+    )
+    return Document(_GAP.join(document.text for document in documents), tuple(blocks))
+
+
+def traced(summary: Summary, documents: Sequence[Document], names: Sequence[str | None]) -> Summary:
+    """`summary` is of the `joined` documents. Each phrase gets its file, page and place there."""
+    offsets = _offsets(documents)
+
+    def placed(phrase: Phrase) -> Phrase:
+        if phrase.source is None:
+            return phrase
+        number = bisect_right(offsets, phrase.source[0]) - 1
+        document, (start, end) = documents[number], (at - offsets[number] for at in phrase.source)
+        source = start, min(end, len(document.text))
+        return replace(phrase, source=source, page=document.page_at(start), file=names[number])
+
+    return replace(summary, phrases=tuple(map(placed, summary.phrases)))
+
+
+def _offsets(documents: Sequence[Document]) -> list[int]:
+    return [0, *accumulate(len(document.text) + len(_GAP) for document in documents)][:-1]
