@@ -36,6 +36,10 @@ def check_writable(path: Path) -> None:
         raise UserError(f"cannot write {path}; give --out a name that ends in .jsonl, .csv or .tsv")
 
 
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _SEPARATORS
+
+
 def encoded_rows(path: Path, rows: Iterable[Row]) -> Iterator[bytes]:
     """JSON Lines, CSV or TSV, by the suffix."""
     separator = _SEPARATORS.get(path.suffix.lower())
@@ -56,7 +60,7 @@ def table_lines(rows: Iterable[Row], separator: str) -> Iterator[str]:
 
 def _cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    if isinstance(value, list):
+    if isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
 
