@@ -11,9 +11,23 @@ from prosefold.support.errors import UserError
 from prosefold.write.writer import Writer
 
 
-def open_model(name: str | Path, device: str, task: Task | None = None) -> Summarizer | Writer:
+def open_model(
+    name: str | Path,
+    device: str,
+    task: Task | None = None,
+    backbone: str | None = None,
+    graph: Path | None = None,
+) -> Summarizer | Writer:
     """A folder that holds a model, or else the name of one that needs no folder of the user's."""
-    model = _open(name, device, task)
+    model: Summarizer | Writer
+    if name == "essayist" and not Path(name, CONFIG_FILE).is_file():
+        from prosefold.write.essayist import open_essayist
+
+        model = open_essayist(backbone, graph)
+    elif backbone is not None or graph is not None:
+        raise UserError(f"only essayist takes a backbone or a graph; {name} keeps its own")
+    else:
+        model = _open(name, device, task)
     if task and task != model.task:
         other = "summarize" if task == "essay" else "write"
         raise UserError(f"the model {name} is for another task; use `prosefold {other}`")

@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from prosefold import api
-from prosefold.corpus.topics import parse_topics
-from prosefold.support.errors import UserError
+from prosefold.corpus.topics import read_arguments
+from prosefold.support.errors import UserError, needs_train_extra
 
 if TYPE_CHECKING:
     from prosefold.graph.store import Graph
+
+_STORED = "graph.safetensors"  # in a model's folder
 
 
 def build(edges: Path, language: str, out: Path) -> None:
@@ -25,7 +27,7 @@ def show(topics: list[str], graph: str, hops: int, per_hop: int, image: Path | N
 
     if not 1 <= per_hop <= 200:
         raise UserError(f"--per-hop must be from 1 to 200, not {per_hop}")
-    topics = parse_topics("\n".join(topics), spaces_separate=False)
+    topics = read_arguments(topics).topics
     if Path(graph).is_file():
         whole = open_graph(Path(graph), "zh" if has_chinese("".join(topics)) else "en")
     else:
@@ -38,7 +40,8 @@ def show(topics: list[str], graph: str, hops: int, per_hop: int, image: Path | N
         print(f"prosefold: the graph lacks {', '.join(unknown)}", file=sys.stderr)
     subgraph = Neighbourhoods(whole).around(nodes, hops, per_hop)
     if image:
-        from prosefold.graph.drawing import draw
+        with needs_train_extra("drawing a graph"):
+            from prosefold.graph.drawing import draw
 
         draw(whole, subgraph, topics, image)
         return
@@ -47,9 +50,12 @@ def show(topics: list[str], graph: str, hops: int, per_hop: int, image: Path | N
 
 
 def _graph_of_model(name: str) -> "Graph":
-    if name != "writer" and not Path(name).exists():
+    from prosefold.graph.store import Graph
+    from prosefold.runtime.folder import BUNDLED
+
+    folder = Path(name).expanduser()
+    if not folder.exists() and not (folder := BUNDLED / name).joinpath(_STORED).exists():
         raise UserError(f"there is no graph {name}; give a store, an edge file or a model")
-    model = api.load(name, device="cpu")
-    if model.task != "essay" or name.startswith("hf:"):
+    if not (folder / _STORED).exists() or not len(graph := Graph.load(folder / _STORED)):
         raise UserError(f"the model {name} has no graph; give a store or an edge file")
-    return model.engine.generator.codec.graph
+    return graph

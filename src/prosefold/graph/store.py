@@ -47,7 +47,7 @@ class Graph:
         kinds: dict[str, int] = {}
         numbers, weights = array("i"), array("f")
         for edge in edges:
-            head, tail = node_name(edge.head), node_name(edge.tail)
+            head, tail = node_name(edge.head, language), node_name(edge.tail, language)
             if head != tail:
                 numbers.append(nodes.setdefault(head, len(nodes)))
                 numbers.append(kinds.setdefault(edge.relation, len(kinds)))
@@ -88,9 +88,9 @@ class Graph:
         node = bisect_left(range(len(self)), name, key=self.name)
         return node if node < len(self) and self.name(node) == name else None
 
-    def find(self, text: str) -> int | None:
+    def find(self, text: str, whole: bool = False) -> int | None:
         """A word's or phrase's node, whatever its case, inflection or Chinese script."""
-        nodes = (self.node_named(form) for form in forms_of(text, self.language))
+        nodes = (self.node_named(form) for form in forms_of(text, self.language, whole))
         return next((node for node in nodes if node is not None), None)
 
     def edges(self, numbers: Array) -> list[Edge]:

@@ -19,7 +19,7 @@ def write_paragraph(
     chinese = 2 * sum(map(has_chinese, keys)) > sum(map(is_word, keys))
     gap = ""
     for sentence in split_at_stops(keys):
-        pieces, quoted = [], False
+        pieces, quoted = list[Piece](), False
         for index in sentence:
             text = topics.get(keys[index]) or vocabulary.spelling(keys[index])
             if text in ("a", "an") and index + 1 < len(keys) and keys[index + 1] in topics:

@@ -1,23 +1,34 @@
 """Topics in, essays out, whatever writes them."""
 
 import zlib
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict, Unpack, overload, runtime_checkable
 
 import numpy as np
 
 from prosefold.corpus.example import Example
-from prosefold.corpus.topics import checked_topics, parse_topics, tidy_topics, topics_of
+from prosefold.corpus.topics import Reading, checked_topics, read_topics, tidy_topics, topics_of
 from prosefold.recipes.schema import SearchSettings
+from prosefold.runtime.download import Download, PrintedProgress, Report
 from prosefold.runtime.model import Engine, Model
 from prosefold.support.errors import UserError
 from prosefold.support.limits import check_options
 from prosefold.write.essay import Essay
 
 Topics = str | Sequence[str]
+TopicSets = Sequence[list[str] | tuple[str, ...]]
+_UNFOLDED_TOGETHER = 4  # samples: more would slow the one that is being read
+
+
+class Options(TypedDict, total=False):
+    seed: int  # one seed always gives the same text
+    words: int | None  # the most to write
+    temperature: float | None
+    beam: int | None
+    sentiment: str | None  # a label that the model was trained with, or one for each sentence
 
 
 @dataclass(frozen=True)
@@ -41,45 +52,123 @@ class EssayEngine(Engine, Protocol):
         """Each of `briefs` has topics."""
 
 
+@runtime_checkable
+class LiveEngine(Protocol):
+    """An engine that gives its text as it writes, and fetches its model when it needs it."""
+
+    def check(self, topics: Sequence[str], words: int | None) -> None: ...
+
+    def compose(
+        self, briefs: list[Brief], settings: SearchSettings, words: int | None
+    ) -> Iterator[tuple[int, str | Essay]]: ...
+
+    def download_needed(self, topics: Sequence[str]) -> Download | None: ...
+
+    def prepare(self, topics: Sequence[str], report: Report) -> None: ...
+
+
 class Writer(Model[EssayEngine]):
     task = "essay"
 
+    @overload
+    def write(
+        self, topics: Topics, *, samples: None = None, **options: Unpack[Options]
+    ) -> Essay: ...
+
+    @overload
+    def write(self, topics: Topics, *, samples: int, **options: Unpack[Options]) -> list[Essay]: ...
+
+    @overload
+    def write(
+        self, topics: TopicSets, *, samples: None = None, **options: Unpack[Options]
+    ) -> list[Essay]: ...
+
+    @overload
+    def write(
+        self, topics: TopicSets, *, samples: int, **options: Unpack[Options]
+    ) -> list[list[Essay]]: ...
+
     def write(
         self,
-        topics: Topics | Sequence[Sequence[str]],
+        topics: Topics | TopicSets,
         *,
         samples: int | None = None,
+        **options: Unpack[Options],
+    ) -> Any:
+        """An `Essay` on some topics: a list of them, or a string such as "dog, beach".
+
+        A list of lists gives a list of essays. With `samples`, each essay becomes a list of that
+        many. `Options` lists the rest: `seed`, `words`, `temperature`, `beam` and `sentiment`.
+        """
+        count = 1 if samples is None else samples
+        check_options(samples=count)
+        single = isinstance(topics, str) or all(isinstance(topic, str) for topic in topics)
+        readings = [_required(topics)] if single else list(map(_reading, topics))
+        repeated = ("\n".join(reading.topics) for reading in readings for _ in range(count))
+        essays = self.stream(repeated, **options)
+        groups = [[_noted(next(essays), reading) for _ in range(count)] for reading in readings]
+        results = [group[0] if samples is None else group for group in groups]
+        return results[0] if single else results
+
+    def unfold(
+        self,
+        topics: Topics,
+        *,
+        samples: int = 1,
         seed: int = 0,
         words: int | None = None,
         temperature: float | None = None,
         beam: int | None = None,
         sentiment: str | None = None,
-    ) -> Any:
-        """An `Essay` on some topics: a list of them, or a string such as "dog, beach".
+    ) -> Generator[str | Essay, None, None]:
+        """What `write` gives, as it is written: each sample's text in pieces, then its `Essay`.
 
-        A list of lists gives a list of essays. With `samples`, each essay becomes a list of that
-        many. `words` is the most words to write. One `seed` always gives the same text.
-        `sentiment` is a label that the model was trained with, or one for each sentence.
+        A piece is empty while the next words are not yet final. Work is done only while the next
+        item is awaited, so to close the generator is to stop it.
         """
-        count = 1 if samples is None else samples
-        check_options(samples=count)
-        single = isinstance(topics, str) or all(isinstance(topic, str) for topic in topics)
-        sources = [as_source(each) for each in ([topics] if single else topics)]
-        if single and not sources[0]:
-            raise UserError("give at least one topic")
-        repeated = (source for source in sources for _ in range(count))
-        essays = self.stream(
-            repeated,
-            seed=seed,
-            words=words,
-            temperature=temperature,
-            beam=beam,
-            sentiment=sentiment,
+        check_options(words=words, samples=samples)
+        reading, settings = _required(topics), self._search(beam, temperature)
+        example = Example("", "\n".join(reading.topics), label=sentiment or "")
+        briefs = list(briefs_for([example] * samples, seed))
+        self._check_sentiments(briefs)
+        self.check(reading.topics, words)
+        return (
+            _noted(event, reading) if isinstance(event, Essay) else event
+            for start in range(0, samples, _UNFOLDED_TOGETHER)
+            for event in self._in_order(briefs[start : start + _UNFOLDED_TOGETHER], settings, words)
         )
-        results = [
-            next(essays) if samples is None else list(islice(essays, count)) for _ in sources
-        ]
-        return results[0] if single else results
+
+    def _in_order(
+        self, briefs: list[Brief], settings: SearchSettings, words: int | None
+    ) -> Iterator[str | Essay]:
+        if not isinstance(self.engine, LiveEngine):
+            for essay in self.engine.write(briefs, settings, words):
+                yield from (essay.text, essay)
+            return
+        early: dict[int, list[str | Essay]] = defaultdict(list)
+        current = 0
+        for number, event in self.engine.compose(briefs, settings, words):
+            early[number].append(event)
+            while ready := early.pop(current, None):
+                yield from ready
+                current += isinstance(ready[-1], Essay)
+
+    def check(self, topics: Topics, words: int | None = None) -> None:
+        """Raises a `UserError` if this model cannot write on `topics`, without opening it."""
+        listed = checked_topics(_reading(topics).topics)
+        if isinstance(self.engine, LiveEngine):
+            self.engine.check(listed, words)
+
+    def download_needed(self, topics: Topics = ()) -> Download | None:
+        """The name and size of what an essay on `topics` must fetch first, if anything."""
+        if isinstance(self.engine, LiveEngine):
+            return self.engine.download_needed(_reading(topics).topics)
+        return None
+
+    def prepare(self, topics: Topics = (), report: Report | None = None) -> None:
+        """Fetches and opens what an essay on `topics` needs. An exception in `report` stops it."""
+        if isinstance(self.engine, LiveEngine):
+            self.engine.prepare(_reading(topics).topics, report or PrintedProgress())
 
     def stream(self, sources: Iterable[str], /, **options: Any) -> Iterator[Essay]:
         """Yields an essay for each of `sources`, which have one topic a line, or none."""
@@ -114,12 +203,15 @@ class Writer(Model[EssayEngine]):
         paths = settings.candidates if settings.temperature else settings.beam
         while chunk := list(islice(remaining, max(1, min(64, self.engine.most_paths // paths)))):
             filled = [brief for brief in chunk if brief.topics]
-            if any(brief.example.label for brief in filled) and not self.engine.knows_sentiments:
-                raise UserError(
-                    "this model knows no sentiments; train sctkg on a corpus that has labels"
-                )
+            self._check_sentiments(filled)
             essays = iter(self.engine.write(filled, settings, words) if filled else ())
             yield from (next(essays) if brief.topics else Essay("") for brief in chunk)
+
+    def _check_sentiments(self, briefs: list[Brief]) -> None:
+        if any(brief.example.label for brief in briefs) and not self.engine.knows_sentiments:
+            raise UserError(
+                "this model knows no sentiments; train sctkg on a corpus that has labels"
+            )
 
 
 def briefs_for(examples: Iterable[Example], seed: int) -> Iterator[Brief]:
@@ -134,8 +226,22 @@ def briefs_for(examples: Iterable[Example], seed: int) -> Iterator[Brief]:
 
 
 def as_source(topics: object) -> str:
+    return "\n".join(_reading(topics).topics)
+
+
+def _reading(topics: object) -> Reading:
     if isinstance(topics, str):
-        return "\n".join(parse_topics(topics))
+        return read_topics(topics)
     if not isinstance(topics, Sequence) or not all(isinstance(topic, str) for topic in topics):
         raise UserError("topics must be a string, a list of strings, or a list of such lists")
-    return "\n".join(tidy_topics(topics))
+    return Reading(tidy_topics(topics))
+
+
+def _required(topics: object) -> Reading:
+    if not (reading := _reading(topics)).topics:
+        raise UserError("give at least one topic")
+    return reading
+
+
+def _noted(essay: Essay, reading: Reading) -> Essay:
+    return replace(essay, notes=(reading.note, *essay.notes)) if reading.note else essay
