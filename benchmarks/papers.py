@@ -26,8 +26,8 @@ from prosefold.lab.codecs.item import Item
 from prosefold.lab.codecs.topic_codec import TopicCodec
 from prosefold.lab.devices import choose_device, mixed_precision
 from prosefold.lab.layers.critic import Critic
-from prosefold.lab.layers.products import compute_dtype, linear
-from prosefold.lab.search.constraints import Limits
+from prosefold.lab.layers.products import compute_dtype, fixed_weights, linear
+from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import search
 from prosefold.lab.search.strategies import Beam, Greedy
 from prosefold.lab.systems.kinds import build_generator
@@ -36,7 +36,7 @@ from prosefold.lab.training.order import TrainingSet
 from prosefold.lab.training.shards import Shards
 from prosefold.lab.training.updates import Updater
 from prosefold.recipes import load_recipe
-from prosefold.support.memory import keep_freed_memory
+from prosefold.support.memory import keep_few_kernels, keep_freed_memory
 from prosefold.text.vocabulary import Vocabulary
 
 WORDS, SOURCE, NODES, LINKS, RELATIONS = 50_000, 400, 205, 912, 68
@@ -90,7 +90,7 @@ def workload(name: str, batch: int, precision: str, device: torch.device, folder
     def decode() -> None:
         steps, strategy = (60, Beam(4)) if task == "summary" else (80, Greedy())
         encoding = generator.encode(Batch.of(items[:batch], device))
-        search(generator, encoding, strategy, Limits.of(batch, steps, steps - 1))
+        search(generator, encoding, strategy, Lengths(steps, steps - 1))
 
     if kind == "decode":
         generator.eval()
@@ -116,6 +116,7 @@ def timed(run: Callable, repeats: int, device: torch.device) -> tuple[float, flo
 
 
 @torch.no_grad()
+@fixed_weights()
 def floor(name: str, batch: int, precision: str, device: torch.device) -> float:
     """The time of its matrix products at this machine's best rate, or of reading its weights."""
     task, kind = name.split("-")
@@ -141,6 +142,7 @@ def floor(name: str, batch: int, precision: str, device: torch.device) -> float:
 
 def main(name: str, batch: str, precision: str, device_name: str) -> None:
     keep_freed_memory()
+    keep_few_kernels()
     torch.manual_seed(0)
     device, size = choose_device(device_name), int(batch)
     repeats = POOL if name in STAGES else 5 if size == 1 else 2

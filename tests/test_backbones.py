@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import huggingface_hub
 import pytest
 import torch
 import transformers
@@ -15,6 +16,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 from toys import (
     ARTICLE,
+    ARTICLE_PATH,
     ON_BACKBONES,
     backbone,
     batch_of,
@@ -30,6 +32,7 @@ from toys import (
 import prosefold
 from prosefold import UserError
 from prosefold.corpus.example import Example
+from prosefold.lab.backbones.loading import open_backbone
 from prosefold.lab.backbones.topic_progress import Phrases, Progress
 from prosefold.lab.engines.opening import engine_of, model_of
 from prosefold.lab.engines.tracing import find_topic, tidy, traced_summary
@@ -94,7 +97,7 @@ def test_a_first_word_that_topics_share_gains_once_and_not_again_once_it_is_writ
     word = generator.codec.ids(" stoat")
 
     def chances(steering):
-        steered = generator.emphasized(encoding, torch.tensor([[steering]]))
+        steered = encoding.steered(steering)
         state, found = generator.start(steered, 1), []
         for token in (START, *word):
             state, distribution, _ = generator.step(steered, state, torch.tensor([[token]]))
@@ -197,6 +200,69 @@ def test_a_hub_model_runs_as_transformers_runs_it(run, tmp_path):
     data, causal = write_corpus(tmp_path / "news.csv", rows), f"hf:{backbone('essay')}"
     assert "rouge1" in run("evaluate", "--data", data, "--model", causal, "--words", 5).out
     assert run("write", "lynx", "--model", causal, "--words", 5).out.strip()
+
+
+def edit_json(path, **changes):
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+
+
+@pytest.mark.parametrize("limit", [2048, 131_072])
+def test_the_window_is_the_one_that_the_backbone_declares(tmp_path, limit):
+    folder = shutil.copytree(backbone("essay"), tmp_path / "backbone")
+    edit_json(folder / "config.json", max_position_embeddings=limit)
+    assert open_backbone(str(folder), "").window == limit
+
+
+@pytest.mark.parametrize("task", ["summary", "essay"])
+def test_a_folder_with_no_tokenizer_is_refused(run, tmp_path, task):
+    folder = shutil.copytree(backbone(task), tmp_path / "b", ignore=shutil.ignore_patterns("tok*"))
+    done = run("summarize", ARTICLE_PATH, "--model", f"hf:{folder}")
+    assert (done.code, done.err.count("\n")) == (1, 1) and "tokenizer" in done.err
+
+
+def test_a_slow_tokenizer_reads_as_much_as_fits(tmp_path):
+    folder = shutil.copytree(
+        backbone("summary"), tmp_path / "b", ignore=shutil.ignore_patterns("tok*")
+    )
+    transformers.ByT5Tokenizer(extra_ids=200, model_max_length=20).save_pretrained(folder)
+    model = prosefold.load(f"hf:{folder}")
+    assert model.engine.backbone.opening("déjà vu", 4) == "déj"
+    assert "first 20 tokens" in model.summarize(ARTICLE, words=3).notes[0]
+
+
+def test_a_text_whose_end_was_forced_at_the_limit_loses_its_broken_sentence(monkeypatch):
+    model = prosefold.load(f"hf:{backbone('summary')}")
+    ids = model.engine.backbone.tokenizer.encode("The lynx slept. The otter")
+    monkeypatch.setattr(model.engine.network, "generate", lambda **_: torch.tensor([[0, *ids, 0]]))
+    texts = []
+    for spare in (0, 1):
+        model.engine.advice["max_length"] = len(ids) + 2 + spare
+        texts.append(model.summarize(ARTICLE).text)
+    assert texts == ["The lynx slept.", "The lynx slept.\nThe otter"]
+
+
+@pytest.mark.parametrize("recipe", ON_BACKBONES)
+def test_an_adapter_opens_the_revision_that_it_was_trained_on(recipe, tmp_path, monkeypatch):
+    """The hub's cache is made by hand, so nothing is downloaded."""
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+
+    def publish(commit):
+        repository = tmp_path / "models--some--model"
+        shutil.copytree(backbone(load_recipe(recipe).task), repository / "snapshots" / commit)
+        (repository / "refs").mkdir(exist_ok=True)
+        (repository / "refs" / "main").write_text(commit)
+
+    def opened():
+        return prosefold.load(tmp_path / "run").engine.generator.codec.backbone.folder.name
+
+    publish("a" * 40)
+    data = corpus_for(recipe, tmp_path / "rows.jsonl", examples_for(recipe, 6))
+    train_tiny(recipe, data, tmp_path / "run", {"model.backbone": "some/model"}, steps=1)
+    publish("b" * 40)
+    assert opened() == "a" * 40
+    (tmp_path / "run" / "backbone.json").unlink()  # as release 0.2 saved it
+    assert opened() == "b" * 40
 
 
 def test_a_repositorys_own_code_never_runs(tmp_path):

@@ -4,7 +4,6 @@ import itertools
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -28,12 +27,13 @@ from toys import (
 
 import prosefold
 from prosefold.lab.layers.contract import shifted
-from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import search
+from prosefold.lab.search.rules import Never, NoRepeats
 from prosefold.lab.search.strategies import Beam, Greedy, Sampling
 from prosefold.lab.training import loop
 from prosefold.recipes import load_recipe
-from prosefold.text.vocabulary import END, PAD
+from prosefold.text.vocabulary import END, PAD, UNKNOWN
 
 every_trained = pytest.mark.parametrize("recipe", TRAINED)
 
@@ -56,9 +56,7 @@ def stages_of(recipe):
 
 def tokens_found(generator, batch, strategy, seeds=range(5)):
     encoding = generator.encode(batch, seeds=seeds)
-    found = search(
-        generator, encoding, strategy, replace(Limits.of(len(batch.items), 2, 9), block_ngrams=2)
-    )
+    found = search(generator, encoding, strategy, Lengths(2, 9), [Never([UNKNOWN]), NoRepeats(2)])
     return [[hypothesis.tokens for hypothesis in row] for row in found]
 
 
@@ -116,15 +114,15 @@ def test_wide_beam_is_exhaustive(recipe):
     small = {} if recipe in ON_BACKBONES else {"model.vocabulary": 6}
     generator = untrained(recipe, examples, **small)
     batch = batch_of(generator, [examples[0]._replace(source="otter")])
-    limits = Limits.of(1, 1, 3)
+    banned = [UNKNOWN]
     words = range(END + 1, generator.size + len(batch.items[0].extra_words))
     if recipe in ON_BACKBONES:  # their vocabulary is made small by bans
-        words, limits = words[-3:], replace(limits, banned=(0, 1, 2, *words[:-3]))
+        words, banned = words[-3:], [UNKNOWN, *words[:-3]]
     texts = [[*text, END] for n in (1, 2, 3) for text in itertools.product(words, repeat=n)]
     targets = torch.tensor([[text + [PAD] * (4 - len(text)) for text in texts]])
     encoding = generator.encode(batch)
     means = generator.score(encoding, targets).log_probs[0].sum(1) / (targets[0] != PAD).sum(1)
-    (found,) = search(generator, encoding, Beam(200), limits)
+    (found,) = search(generator, encoding, Beam(200), Lengths(1, 3), [Never(banned)])
     ranked = [texts[index] for index in means.argsort(descending=True)]
     assert [hypothesis.tokens for hypothesis in found[:10]] == ranked[:10]
     assert found[0].score == pytest.approx(means.max().item(), rel=1e-5)
@@ -140,6 +138,21 @@ def test_every_weight_gets_a_gradient(recipe):
         name for name, p in trained_weights(generator).items() if p.grad is None or not p.grad.any()
     ]
     assert silent == []
+
+
+@every_trained
+def test_a_short_run_at_the_default_size(recipe, tmp_path):
+    """Large products take other paths than a toy's."""
+    examples, stages = examples_for(recipe, 6), load_recipe(recipe).stages
+    settings = {f"stages.{name}.share": 1 for name in stages} | {"search.max_tokens": 12}
+    if recipe in ON_BACKBONES:
+        settings["model.backbone"] = tiny_settings(recipe)["model.backbone"]
+    data = corpus_for(recipe, tmp_path / "rows.jsonl", examples)
+    options = {"steps": len(stages), "settings": settings, "quiet": True}
+    model = prosefold.train(recipe, data=data, out=tmp_path / "run", **options)
+    log = log_of(tmp_path / "run", "training")
+    assert [record["stage"] for record in log if "skipped" not in record] == list(stages)
+    assert len(texts_of(model, examples[:1])) == 1
 
 
 def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):

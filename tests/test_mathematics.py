@@ -191,7 +191,7 @@ def test_samples_follow_the_distribution(temperature):
     probs = torch.zeros(200)
     probs[[5, 60, 130]] = torch.tensor([0.4, 0.1, 0.3])  # a ban took the rest
     noise = torch.rand(1, 20_000, 2, generator=torch.Generator().manual_seed(0))
-    _, ids = Distribution(probs.expand(1, 20_000, -1)).sample(noise, temperature)
+    _, ids = Distribution(probs.expand(1, 20_000, -1)).sample(noise.numpy(), temperature)
     expected = probs ** (1 / temperature) / (probs ** (1 / temperature)).sum()
     assert set(ids.flatten().tolist()) == {5, 60, 130}
     assert_close(ids.flatten().bincount(minlength=200) / 20_000, expected, atol=0.01, rtol=0)

@@ -17,10 +17,12 @@ from toys import (
 )
 
 import prosefold
-from prosefold.lab.devices import mixed_precision
+from prosefold.lab.devices import choose_device, mixed_precision
+from prosefold.lab.layers import kernels
 from prosefold.lab.layers.attention import NOTHING_YET, additive, temporal
 from prosefold.lab.layers.layers import tanh
-from prosefold.lab.layers.products import Linear, dot, linear, mix, shared_gradients
+from prosefold.lab.layers.outputs import Output
+from prosefold.lab.layers.products import Linear, dot, fixed_weights, linear, mix
 from prosefold.lab.objectives.likelihood import Loss
 from prosefold.lab.training.cycles import Players
 from prosefold.lab.training.updates import Updater
@@ -50,7 +52,7 @@ def test_a_loop_of_shared_products(device, rows):
             state = state + mix(dot(state, memory).softmax(2), memory)
         return state
 
-    with shared_gradients():
+    with fixed_weights():
         ours = loop(linear, dot, mix)
     plain = loop(torch.nn.functional.linear, lambda q, m: q @ m.mT, torch.matmul)
     with torch.no_grad():
@@ -58,15 +60,65 @@ def test_a_loop_of_shared_products(device, rows):
     agree(ours, plain, inputs, atol=5e-3, rtol=1e-3)
 
 
-def test_a_weight_that_was_laid_out_follows_the_optimizer_and_a_load():
+def test_a_weight_that_was_laid_out_follows_every_change():
     layer, x = Linear(512, 512), torch.randn(4, 512)
     layer.clipped_apart, first = (), {n: t.clone() for n, t in layer.state_dict().items()}
     updater = Updater(Stage(learning_rate=0.1), Players(layer, None, 0), None)
     changes = [lambda: updater.update("generator", Loss(layer(x).sum(), {}))] * 2
-    for change in [*changes, lambda: layer.load_state_dict(first)]:
+    changes += [lambda: layer.weight.data.zero_(), lambda: layer.load_state_dict(first)]
+    changes += [lambda: layer.weight.data[7, :2].copy_(layer.weight[7, :2].flip(0))]
+    for change in [*changes, lambda: layer.bias.data.add_(1)]:
         change()
         with torch.no_grad():
             assert_close(layer(x), x @ layer.weight.T + layer.bias, atol=1e-4, rtol=1e-4)
+
+
+def test_a_pass_that_left_the_weight_out_adds_nothing_to_the_next():
+    x, y, weight = leaves("cpu", torch.float64, (2, 3), (2, 3), (4, 3))
+    with fixed_weights():
+        first, second = linear(x, weight), linear(y, weight)
+    torch.autograd.grad(first.sum(), x)
+    agree(second, y @ weight.T, [y, weight])
+
+
+def looped(x, weight, bias, memory):
+    with fixed_weights():
+        for _ in range(2):
+            x = mix(dot(linear(x, weight, bias), memory).tanh(), memory)
+    return x
+
+
+def picked(features, weight, bias):
+    return Output(features).log_probs(weight, bias, None, torch.tensor([[[4, 0, 2]]]))
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (looped, [(1, 2, 3), (3, 3), (3,), (1, 2, 3)]),
+        (lambda x: linear(x, torch.ones(2, 3).double()).sin(), [(2, 3)]),
+        (additive, [(1, 3, 2), (1, 2, 2), (2,), (1, 2, 3), (2,)]),
+        (picked, [(1, 1, 3, 2), (5, 2), (5,)]),
+    ],
+)
+def test_second_derivatives_equal_finite_differences(function, shapes):
+    inputs = leaves("cpu", torch.float64, *shapes)
+    total = function(*inputs).sum()
+    plain = torch.autograd.grad(total, inputs, create_graph=True)
+    assert_close(plain, torch.autograd.grad(total, inputs))
+    assert torch.autograd.gradgradcheck(function, inputs, atol=1e-8)
+
+
+def test_a_torch_without_the_private_operators_gives_the_same(monkeypatch):
+    inputs = leaves("cpu", torch.float32, (4, 1, 512), (512, 512), (4, 3, 512), (512,))
+    x, weight, keys, v = inputs
+    fast = additive(keys, linear(x, weight), v)
+    expected = fast, torch.autograd.grad(fast.sin().sum(), inputs)
+    for name in ("_onednn_linear", "_onednn_pack", "_sigmoid_backward"):
+        monkeypatch.setattr(kernels, name, None)
+    plain = additive(keys, linear(x, weight), v)
+    found = plain, torch.autograd.grad(plain.sin().sum(), inputs)
+    assert_close(found, expected, atol=1e-4, rtol=1e-4)
 
 
 @devices
@@ -122,6 +174,12 @@ def test_a_gpu_agrees_with_the_cpu_and_trains_every_stage(recipe, tmp_path):
         recipe, data, tmp_path / "run", {"precision": "auto"}, steps=40, device="cuda"
     )
     assert len(texts_of(model, examples)) == 20
+
+
+def test_each_process_under_torchrun_takes_its_own_gpu(monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "3")
+    monkeypatch.setattr(torch, "zeros", lambda *_, device: torch.ones(1))  # the check for a device
+    assert [choose_device(name).index for name in ("cuda", "cuda:1")] == [3, 1]
 
 
 def test_a_model_can_be_loaded_under_inference_mode(writer):

@@ -130,7 +130,7 @@ def train(
     from prosefold.lab.engines.opening import open_for_training
     from prosefold.lab.training.budget import Budget
     from prosefold.lab.training.corpus import open_corpus
-    from prosefold.lab.training.first_model import Knowledge, adapted
+    from prosefold.lab.training.first_model import Knowledge, recipe_to_train
     from prosefold.lab.training.progress import Display
     from prosefold.lab.training.run import run_training
     from prosefold.lab.training.run_folder import RunFolder
@@ -146,10 +146,8 @@ def train(
     origin = None if from_model is None else open_for_training(_name(from_model))
     paths = [_path(data)] if isinstance(data, str | PathLike) else list(map(_path, data))
     given = Knowledge(origin, _existing(graph), _existing(vectors))
-    plan, roles = (
-        adapted(plan, given),
-        LAYOUTS[plan.task].for_training(source_column, target_column),
-    )
+    plan = recipe_to_train(plan, given)
+    roles = LAYOUTS[plan.task].for_training(source_column, target_column)
     with (
         stated_encoding(encoding),
         parallel.joined(place),

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from prosefold.cli.arguments import build_parser
 from prosefold.support.errors import UserError
 from prosefold.support.files import stated_encoding
-from prosefold.support.memory import keep_freed_memory
+from prosefold.support.memory import keep_few_kernels, keep_freed_memory
 from prosefold.support.notes import notes_printed
 
 
@@ -18,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = vars(build_parser().parse_args(arguments))
     keep_freed_memory()
+    keep_few_kernels()
+    os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     gc.set_threshold(50_000)  # or a tenth of importing torch goes on looking for cycles
     try:
         with notes_printed(), stated_encoding(options.pop("encoding", None)):

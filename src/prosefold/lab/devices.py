@@ -6,16 +6,12 @@ import torch
 
 from prosefold.support.errors import UserError
 
-# torch keeps up to 1,024 CPU kernels, one for each shape, and with them gigabytes. Batches seldom
-# repeat a shape. These limits are read when the first kernel is built, so they are set on import.
-for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-    os.environ.setdefault(_cache, "96")
-
 
 def choose_device(name: str = "auto") -> torch.device:
     if name == "auto":
-        own = os.environ.get("LOCAL_RANK", 0)  # torchrun gives each process a GPU
-        return torch.device(f"cuda:{own}" if torch.cuda.is_available() else "cpu")
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda":  # torchrun gives each process a GPU
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
     try:
         device = torch.device(name)
         torch.zeros(1, device=device).item()

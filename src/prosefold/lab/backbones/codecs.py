@@ -54,20 +54,23 @@ class SubwordCodec(Codec):
     def words(self, item: Item, ids: Iterable[int]) -> list[str]:
         return split_words(self.text(ids)).keys
 
+    def save(self, folder: Path) -> None:
+        self.backbone.save_revision(folder)
+
     def length(self, text: str) -> int:
         return len(self.ids(text))
 
     def ids(self, text: str) -> list[int]:
         """Users' text stays text, even where it spells one of the backbone's special tokens."""
-        found = self.tokenizer(text, add_special_tokens=False, split_special_tokens=True)
-        return [index + OFFSET for index in found["input_ids"]]
+        found = self.backbone.tokenize(text, add_special_tokens=False, split_special_tokens=True)
+        return [index + OFFSET for index in found.input_ids]
 
 
 class Seq2SeqCodec(SubwordCodec):
     considers_all = False
 
-    def __init__(self, settings: SummarizerLmSettings) -> None:
-        super().__init__(open_backbone(settings.backbone, "summarizer"), seq2seq=True)
+    def __init__(self, settings: SummarizerLmSettings, folder: Path | None = None) -> None:
+        super().__init__(open_backbone(settings.backbone, "summarizer", folder), seq2seq=True)
         self.settings, self.prefix = settings, self.backbone.for_summaries.get("prefix", "")
         self.window = min(settings.source_tokens, self.backbone.window)
 
@@ -77,17 +80,14 @@ class Seq2SeqCodec(SubwordCodec):
 
     @classmethod
     def load(cls, settings: SummarizerLmSettings, folder: Path) -> "Seq2SeqCodec":
-        return cls(settings)
-
-    def save(self, folder: Path) -> None:
-        """The backbone has it all."""
+        return cls(settings, folder)
 
     def encode(self, example: Example) -> Item:
         article = self.prefix + self.backbone.opening(example.source, self.window)
-        source = self.tokenizer(article, truncation=True, max_length=self.window)["input_ids"]
+        source = self.backbone.tokenize(article, truncation=True, max_length=self.window).input_ids
         target = []
         if example.target:
-            summary = self.tokenizer(text_target=" ".join(example.target.split()))["input_ids"]
+            summary = self.backbone.tokenize(text_target=" ".join(example.target.split())).input_ids
             end = self.tokenizer.eos_token_id
             target = [*(index + OFFSET for index in summary if index != end), END]
         return Item(_array(source) + OFFSET, _array(target[: self.settings.target_tokens]), [])
@@ -96,11 +96,13 @@ class Seq2SeqCodec(SubwordCodec):
 class PromptCodec(SubwordCodec):
     """The source is a prompt that lists the topics. `in_words` has the graph, and spellings."""
 
-    def __init__(self, settings: WriterLmSettings, in_words: TopicCodec) -> None:
-        super().__init__(open_backbone(settings.backbone, "writer"), seq2seq=False)
+    def __init__(
+        self, settings: WriterLmSettings, in_words: TopicCodec, folder: Path | None = None
+    ) -> None:
+        super().__init__(open_backbone(settings.backbone, "writer", folder), seq2seq=False)
         self.settings, self.in_words = settings, in_words
         self.graph, self.node_of = in_words.graph, in_words.node_of
-        opening = self.tokenizer("")["input_ids"][:1]  # a backbone may expect one
+        opening = self.backbone.tokenize("").input_ids[:1]  # a backbone may expect one
         self._opening = [i + OFFSET for i in opening if i == self.tokenizer.bos_token_id]
 
     @classmethod
@@ -115,9 +117,10 @@ class PromptCodec(SubwordCodec):
 
     @classmethod
     def load(cls, settings: WriterLmSettings, folder: Path) -> "PromptCodec":
-        return cls(settings, TopicCodec.load(settings, folder))
+        return cls(settings, TopicCodec.load(settings, folder), folder)
 
     def save(self, folder: Path) -> None:
+        super().save(folder)
         self.in_words.save(folder)
 
     def encode(self, example: Example) -> Item:

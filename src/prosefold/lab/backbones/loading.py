@@ -1,31 +1,38 @@
 """Opening a pretrained model from a folder or the hub. A repository's own code is never run."""
 
+import json
+import threading
+from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import huggingface_hub
 import torch
 import transformers
-from safetensors import SafetensorError
 from torch import nn
 
 from prosefold.lab.layers.products import Linear
 from prosefold.support.errors import UserError
+from prosefold.support.files import write_whole
 
 # No code and no pickles are among these, so none is even downloaded.
 _FILES = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 # The bundled adapter fits these weights alone, whatever their publisher uploads later.
 _REVISIONS = {"HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
 _SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-_UNLIMITED = 100_000  # tokenizers give a huge number where they know no limit
+_UNLIMITED = 10**9  # tokenizers give a huge number where they know no limit
+_REVISION_FILE = "backbone.json"
+_TOKENIZING = threading.Lock()  # a tokenizer keeps each call's options in itself
 
 
 @dataclass(frozen=True)
 class Backbone:
     name: str
+    revision: str | None  # its commit on the hub; None for a folder
     folder: Path
     config: Any
     tokenizer: Any
@@ -52,11 +59,9 @@ class Backbone:
     @property
     def window(self) -> int:
         """The most tokens that it reads."""
-        sizes = [
-            getattr(self.config, name, None) for name in ("max_position_embeddings", "n_positions")
-        ]
-        sizes.append(self.tokenizer.model_max_length)
-        return min((size for size in sizes if size and size < _UNLIMITED), default=1024)
+        config, sizes = self.config.get_text_config(), [self.tokenizer.model_max_length]
+        sizes += [getattr(config, name, 0) for name in ("max_position_embeddings", "n_positions")]
+        return min((size for size in sizes if 0 < (size or 0) < _UNLIMITED), default=1024)
 
     @property
     def for_summaries(self) -> dict[str, Any]:
@@ -64,12 +69,21 @@ class Backbone:
         tasks = getattr(self.config, "task_specific_params", None) or {}
         return dict(tasks.get("summarization", {}))
 
+    def tokenize(self, *text: str | list[str], **options: Any) -> Any:
+        with _TOKENIZING:
+            return self.tokenizer(*text, verbose=False, **options)
+
     def opening(self, text: str, tokens: int) -> str:
         """As much of `text` as fits `tokens`."""
-        found = self.tokenizer(
-            text[: 100 * tokens], add_special_tokens=False, return_offsets_mapping=True
-        )["offset_mapping"]
-        return text[: found[tokens - 1][1] if len(found) > tokens else 100 * tokens]
+        text, split = text[: 100 * tokens], partial(self.tokenize, add_special_tokens=False)
+        if self.tokenizer.is_fast:
+            spans = split(text, return_offsets_mapping=True).offset_mapping
+            return text[: spans[tokens - 1][1]] if len(spans) > tokens else text
+        ends = range(1, len(text) + 1)  # a slow tokenizer gives no spans
+        return text[: bisect_right(ends, tokens, key=lambda end: len(split(text[:end]).input_ids))]
+
+    def save_revision(self, model: Path) -> None:
+        write_whole(model / _REVISION_FILE, json.dumps({"revision": self.revision}))
 
 
 class BeamCache(transformers.EncoderDecoderCache):
@@ -83,18 +97,26 @@ class BeamCache(transformers.EncoderDecoderCache):
         self.self_attention_cache.reorder_cache(beam_idx)
 
 
-def open_backbone(name: str, instead: str) -> Backbone:
-    """`name` is a folder or a hub name. `instead` is the bundled model that needs no download."""
-    transformers.logging.set_verbosity_error()
-    folder = Path(name).expanduser()
+def open_backbone(name: str, instead: str, model: Path | None = None) -> Backbone:
+    """`name` is a folder or a hub name. `instead` is the bundled model that needs no download.
+
+    It is opened at the revision that the adapter in the folder `model` was trained on.
+    """
+    folder, revision = Path(name).expanduser(), None
     if not folder.is_dir():
         if name.startswith((".", "/", "~")) or name.count("/") > 1:
             raise UserError(f"there is no folder {name}; check the backbone's path")
-        folder = _downloaded(name, instead)
+        if model and (model / _REVISION_FILE).exists():  # release 0.2 wrote none
+            revision = json.loads((model / _REVISION_FILE).read_bytes())["revision"]
+        folder = _downloaded(name, revision or _REVISIONS.get(name), instead)
+        revision = folder.name
     with _reading(name):
         config = transformers.AutoConfig.from_pretrained(folder, **_SAFELY)
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
-    return Backbone(name, folder.resolve(), config, tokenizer)
+    files = tokenizer.vocab_files_names.values()  # without them, it makes one that knows no words
+    if files and not any((folder / file).exists() for file in ("tokenizer.json", *files)):
+        raise UserError(f"{name} has no tokenizer; save the model's own into that folder")
+    return Backbone(name, revision, folder.resolve(), config, tokenizer)
 
 
 def with_fast_products(network: Any) -> Any:
@@ -106,26 +128,30 @@ def with_fast_products(network: Any) -> Any:
 
 @contextmanager
 def _reading(name: str) -> Iterator[None]:
-    transformers.logging.disable_progress_bar()
+    hook = transformers.logging.set_tqdm_hook(_hidden_bar)
     try:
         yield
-    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+    except Exception as error:  # each family of models fails in its own way
         raise UserError(
             f"{name} is not a language model that transformers knows, with safetensors weights and"
-            f" no code of its own ({str(error).splitlines()[0]:.150}); choose another"
+            f" no code of its own ({' '.join(str(error).split()):.150}); choose another"
         ) from error
     finally:
-        transformers.logging.enable_progress_bar()
+        transformers.logging.set_tqdm_hook(hook)
 
 
-def _downloaded(name: str, instead: str) -> Path:
+def _hidden_bar(make: Any, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    return make(*arguments, **options | {"disable": True})
+
+
+def _downloaded(name: str, revision: str | None, instead: str) -> Path:
     """The network is asked only for a model that is not yet whole in the hub's cache."""
     for local in (True, False):
         try:
             folder = Path(
                 huggingface_hub.snapshot_download(
                     name,
-                    revision=_REVISIONS.get(name),
+                    revision=revision,
                     allow_patterns=_FILES,
                     local_files_only=local,
                 )

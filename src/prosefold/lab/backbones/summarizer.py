@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from transformers.modeling_outputs import BaseModelOutput
 
-from prosefold.lab.backbones.adapted import Adapted, CachedState
 from prosefold.lab.backbones.codecs import Seq2SeqCodec
 from prosefold.lab.backbones.loading import BeamCache
+from prosefold.lab.backbones.lora import CachedState, LoraGenerator
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.layers.contract import Encoding, Scores, shifted
 from prosefold.lab.layers.decoder import for_paths
@@ -23,7 +23,7 @@ class ArticleEncoding(Encoding):
     memory: Tensor  # [batch, source, width]
 
 
-class SummarizerLm(Adapted):
+class SummarizerLm(LoraGenerator):
     def __init__(self, settings: SummarizerLmSettings, codec: Seq2SeqCodec) -> None:
         super().__init__(codec, settings.rank, codec.backbone.config.decoder_start_token_id)
 

@@ -3,6 +3,7 @@
 TEGKE's latents and graph encoder can join as soft prefix vectors.
 """
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,8 +13,8 @@ import transformers
 from torch import Tensor, nn
 from torch.nn.functional import layer_norm, pad
 
-from prosefold.lab.backbones.adapted import Adapted, CachedState
 from prosefold.lab.backbones.codecs import OFFSET, PromptCodec
+from prosefold.lab.backbones.lora import CachedState, LoraGenerator
 from prosefold.lab.backbones.soft_prefix import SoftPrefix
 from prosefold.lab.backbones.topic_progress import Phrases, Progress
 from prosefold.lab.codecs.batch import Batch
@@ -32,6 +33,12 @@ _FIRST_URGE, _TO_FINISH = 1.5, 2
 _FINISHED = 0.5  # the end mark's probability
 _PATIENCE = 10  # tokens of waiting, over which it gains one more
 
+_this_thread = threading.local()
+
+
+def _note_hidden(head: nn.Module, inputs: tuple[Tensor]) -> None:
+    _this_thread.hidden = inputs[0]
+
 
 @dataclass(frozen=True)
 class TopicEncoding(Encoding):
@@ -42,6 +49,10 @@ class TopicEncoding(Encoding):
     steering: Tensor  # [batch]
     transfer: Tensor  # [batch]
 
+    def steered(self, strength: float) -> "TopicEncoding":
+        """Unused topics then gain as they wait, and the text cannot end without them."""
+        return replace(self, steering=torch.full_like(self.steering, strength))
+
 
 @dataclass(frozen=True)
 class State(CachedState):
@@ -51,7 +62,7 @@ class State(CachedState):
     written: Tensor  # [batch, paths] words so far
 
 
-class WriterLm(Adapted):
+class WriterLm(LoraGenerator):
     extra_losses = ("transfer",)
     clipped_apart = ("soft_prefix.latents.student.",)
     joins_word: Tensor  # [vocabulary]
@@ -59,7 +70,7 @@ class WriterLm(Adapted):
     stops: Tensor
 
     def __init__(self, settings: WriterLmSettings, codec: PromptCodec) -> None:
-        new_line = codec.tokenizer("\n", add_special_tokens=False)["input_ids"]
+        new_line = codec.backbone.tokenize("\n", add_special_tokens=False).input_ids
         super().__init__(codec, settings.rank, (new_line or [codec.tokenizer.eos_token_id])[-1])
         table = self.network.get_input_embeddings().weight
         width, counts = table.shape[1], 2 * len(SCALES) + LENGTH_FEATURES
@@ -68,7 +79,9 @@ class WriterLm(Adapted):
         self.guide = nn.Sequential(
             Linear(2 * width + counts, _GUIDE), nn.Tanh(), Linear(_GUIDE, width)
         )
-        self.bonuses = Linear(self.network.get_output_embeddings().in_features + counts, 4)
+        head = self.network.get_output_embeddings()
+        head.register_forward_pre_hook(_note_hidden)
+        self.bonuses = Linear(head.in_features + counts, 4)
         for parameter in (*self.guide[2].parameters(), self.bonuses.weight):
             nn.init.zeros_(parameter)
         self.bonuses.bias.data = torch.tensor(_FIRST_BONUSES)
@@ -97,10 +110,6 @@ class WriterLm(Adapted):
             steering=prompt.new_zeros(len(prompt)),
             transfer=transfer,
         )
-
-    def emphasized(self, encoding: TopicEncoding, bonus: Tensor) -> TopicEncoding:
-        """Steers: unused topics gain `bonus` as they wait, and the text cannot end without them."""
-        return replace(encoding, steering=bonus.amax(1).to(encoding.steering))
 
     def start(self, encoding: TopicEncoding, paths: int) -> State:
         cache = transformers.DynamicCache(config=self.network.config)
@@ -186,18 +195,16 @@ class WriterLm(Adapted):
 
     def _run(self, inputs: Tensor, mask: Tensor, cache: Any, keep: int) -> tuple[Tensor, Tensor]:
         """The logits and last hidden states of the last `keep` of `inputs` [rows, time, width]."""
-        head, read = self.network.get_output_embeddings(), []
-        positions = (mask.cumsum(1) - 1).clamp(0, self.codec.backbone.window - 1)  # type: ignore[attr-defined]
-        with head.register_forward_pre_hook(lambda _, arguments: read.append(arguments[0])):
-            logits = self.network(
-                inputs_embeds=inputs,
-                attention_mask=mask,
-                position_ids=positions[:, -inputs.shape[1] :],
-                cache=cache,
-                use_cache=cache is not None,
-                logits_to_keep=keep,
-            ).logits
-        return logits[:, -keep:], read[0][:, -keep:]
+        positions = (mask.cumsum(1) - 1).clamp(0, self.window - 1)
+        logits = self.network(
+            inputs_embeds=inputs,
+            attention_mask=mask,
+            position_ids=positions[:, -inputs.shape[1] :],
+            cache=cache,
+            use_cache=cache is not None,
+            logits_to_keep=keep,
+        ).logits
+        return logits[:, -keep:], vars(_this_thread).pop("hidden")[:, -keep:]
 
     def _embed(self, ids: Tensor) -> Tensor:
         return self.network.get_input_embeddings()(self.own_ids(ids))

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +42,7 @@ class TopicCodec(WordCodec):
         self.settings, self.graph, self.labels = settings, graph, list(labels)
         self.word_of_node = _word_of_node(graph, vocabulary)
         self._neighbourhoods = Neighbourhoods(graph, self.word_of_node > END)
-        self._look_up = lru_cache(1 << 16)(self._node_and_word)
+        self._looked_up: dict[str, tuple[int | None, int]] = {}
 
     @classmethod
     def fit(
@@ -133,10 +132,16 @@ class TopicCodec(WordCodec):
             details["labels"] = np.array(self.label_ids(example.label), np.int32)
         return Item(source, target, extra_words, details)
 
-    def _node_and_word(self, key: str) -> tuple[int | None, int]:
+    def _look_up(self, key: str) -> tuple[int | None, int]:
+        """A topic's node and nearest known word. They are kept for the vocabulary's own words."""
+        if found := self._looked_up.get(key):
+            return found
         ids = (self.vocabulary.ids.get(form, 0) for form in _forms(key, self.graph.language))
         node = self.graph.find(key) if len(self.graph) else None
-        return node, next((index for index in ids if index > END), UNKNOWN)
+        found = node, next((index for index in ids if index > END), UNKNOWN)
+        if key in self.vocabulary.ids:
+            self._looked_up[key] = found
+        return found
 
 
 def topic_key(topic: str) -> str:

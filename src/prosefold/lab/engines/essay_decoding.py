@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -13,8 +12,9 @@ from prosefold.lab.codecs.item import Item
 from prosefold.lab.codecs.topic_codec import TopicCodec
 from prosefold.lab.engines.essay_origins import essay_of
 from prosefold.lab.layers.contract import Encoding, Generator
-from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import Hypothesis, search
+from prosefold.lab.search.rules import MustHold, no_stutter, rules_for
 from prosefold.lab.search.strategies import strategy_for
 from prosefold.metrics.essay_figures import brevity
 from prosefold.recipes.schema import SearchSettings
@@ -31,11 +31,12 @@ def decode_essays(
 ) -> list[Essay]:
     codec = generator.codec
     assert isinstance(codec, TopicCodec)
-    batch, encoding, limits = prepared(generator, briefs, settings, words)
+    batch, encoding, lengths = prepared(generator, briefs, settings, words)
+    rules = rules_for(settings)
     if codec.settings.copies:  # a word that has just been copied tends to be copied again
-        required = (batch.source * batch.details["pending"]).numpy(force=True)
-        limits = replace(limits, required=required, block_stutter=True)
-    found = search(generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits)
+        rules += [no_stutter, MustHold((batch.source * batch.details["pending"]).numpy(force=True))]
+    strategy = strategy_for(settings, [brief.seed for brief in briefs])
+    found = search(generator, encoding, strategy, lengths, rules)
     chosen = []
     for item, row in zip(batch.items, found, strict=True):
         texts = [_whole(codec, item, text) for text in (row if settings.temperature else row[:1])]
@@ -51,22 +52,14 @@ def decode_essays(
 
 def prepared(
     generator: Generator, briefs: Sequence[Brief], settings: SearchSettings, words: int | None
-) -> tuple[Batch, Encoding, Limits]:
+) -> tuple[Batch, Encoding, Lengths]:
     """All that a search needs, at the length that was asked for."""
     batch = Batch.of([generator.codec.encode(brief.example) for brief in briefs], generator.device)
     teacher = bool(briefs[0].example.target)
     encoding = generator.encode(batch, teacher, [brief.seed for brief in briefs])
-    if words:
-        encoding = replace(encoding, wanted=encoding.wanted + max(1, round(0.9 * words)))
-        limits = Limits.of(len(briefs), max(1, 7 * words // 10), words)
-    else:
-        room = _TOKENS_A_TOPIC * np.array([len(brief.topics) for brief in briefs])
-        limits = Limits.of(len(briefs), max(1, settings.min_tokens), room.clip(settings.max_tokens))
-    return (
-        batch,
-        encoding,
-        limits.under(settings, bool(words)),
-    )
+    room = (_TOKENS_A_TOPIC * np.array([len(b.topics) for b in briefs])).clip(settings.max_tokens)
+    lengths = Lengths.of_words(words) if words else Lengths(max(1, settings.min_tokens), room)
+    return batch, lengths.told(encoding), lengths
 
 
 def _whole(codec: TopicCodec, item: Item, hypothesis: Hypothesis) -> list[int]:

@@ -1,14 +1,17 @@
 """A pretrained model as its publisher left it, run by transformers' own search."""
 
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from prosefold.documents.document import Document
 from prosefold.lab.backbones.loading import Backbone, BeamCache
 from prosefold.lab.engines.tracing import tidy, traced_essay, traced_summary
+from prosefold.lab.layers.products import fixed_weights
 from prosefold.recipes.model_settings import Task
 from prosefold.recipes.schema import SearchSettings
 from prosefold.summarize.summarizer import Request
@@ -20,6 +23,7 @@ from prosefold.write.writer import Brief
 _NEW_TOKENS = 160  # where the publisher sets no length
 _ROOM_FOR_ASKING = 64  # tokens
 _TOGETHER = 4  # articles; their beams' caches are large
+_SAMPLING = threading.Lock()  # transformers draws from the process's one generator
 
 
 class _Hub:
@@ -54,44 +58,41 @@ class _Hub:
             return self._generate(prompts, words, num_beams=settings.beam, do_sample=False)
         answers = []
         for prompt, seed in zip(prompts, seeds, strict=True):  # transformers has one seed a batch
-            with torch.random.fork_rng():
+            with _SAMPLING, torch.random.fork_rng():
                 torch.manual_seed(seed % 2**63)
                 options = {"do_sample": True, "temperature": float(settings.temperature)}
                 answers += self._generate([prompt], words, num_beams=1, **options)
         return answers
 
     def _generate(self, prompts: Sequence[str], words: int | None, **own: Any) -> list[list[str]]:
-        network, tokenizer, seq2seq = (
-            self.network,
-            self.backbone.tokenizer,
-            self.backbone.is_seq2seq,
-        )
+        network, backbone = self.network, self.backbone
+        tokenizer, seq2seq = backbone.tokenizer, backbone.is_seq2seq
         chats = not seq2seq and bool(tokenizer.chat_template)
         if chats:
             turns = [[{"role": "user", "content": prompt}] for prompt in prompts]
             prompts = tokenizer.apply_chat_template(
                 turns, tokenize=False, add_generation_prompt=True
             )
-        inputs = tokenizer(
+        inputs = backbone.tokenize(
             list(prompts), add_special_tokens=not chats, padding=True, truncation=True,
-            max_length=self.backbone.window, return_tensors="pt", return_token_type_ids=False,
+            max_length=backbone.window, return_tensors="pt", return_token_type_ids=False,
         ).to(self.device)  # fmt: skip
+        publishers, read = network.generation_config, 1 if seq2seq else inputs.input_ids.shape[1]
         options = self.advice | own | {"pad_token_id": tokenizer.pad_token_id}
+        longest = seq2seq and (options.get("max_length") or publishers.max_length)
+        new = 2 * words if words else longest - 1 if longest else _NEW_TOKENS
+        new = max(1, min(new, backbone.window - read))
+        options |= {"max_length": read + new, "max_new_tokens": None}
         if words:
-            options |= {"max_length": None, "min_length": 0, "max_new_tokens": 2 * words}
-        elif not seq2seq or not (options.get("max_length") or network.generation_config.max_length):
-            options |= {"max_length": None, "max_new_tokens": _NEW_TOKENS}
+            options["min_length"] = 0
         if seq2seq:
             options["cache"] = BeamCache.empty()
-        if options.get("max_new_tokens"):
-            read = 0 if seq2seq else inputs["input_ids"].shape[1]
-            room = max(1, self.backbone.window - read - 1)
-            options["max_new_tokens"] = min(options["max_new_tokens"], room)
-        with torch.inference_mode():
-            rows = network.generate(**inputs, **options)
-        rows = rows[:, 1 if seq2seq else inputs["input_ids"].shape[1] :].tolist()
+        with torch.inference_mode(), fixed_weights():
+            rows = network.generate(**inputs, **options)[:, read:].tolist()
         texts = tokenizer.batch_decode(rows, skip_special_tokens=True)
-        ended = (tokenizer.eos_token_id in row for row in rows)
+        ends = {tokenizer.eos_token_id, *np.ravel(publishers.eos_token_id)}
+        # BART forces an end mark into the last place, so one there does not count.
+        ended = (not ends.isdisjoint(row[: new - 1]) for row in rows)
         return [tidy(text, words, whole) for text, whole in zip(texts, ended, strict=True)]
 
 
@@ -135,7 +136,7 @@ class HubWriter(_Hub):
             f"Write one short paragraph that uses all of these words: {', '.join(brief.topics)}.\n"
             for brief in briefs
         ]
-        if max(map(len, self.backbone.tokenizer(prompts)["input_ids"])) >= self.backbone.window:
+        if max(map(len, self.backbone.tokenize(prompts).input_ids)) >= self.backbone.window:
             raise UserError("these topics are more than the model can read; give fewer")
         answers = self._answers(prompts, settings, words, [brief.seed for brief in briefs])
         return [traced_essay(b.topics, answer) for b, answer in zip(briefs, answers, strict=True)]

@@ -18,7 +18,8 @@ from prosefold.support.errors import UserError
 from prosefold.write.writer import Writer
 
 
-@torch.inference_mode(False)  # weights made under it keep no count of their changes
+@torch.inference_mode(False)  # weights made under it can never be trained
+@torch.random.fork_rng(devices=[])  # a new network draws its first weights
 def open_trained(folder: Path, config: Config, device: str) -> Summarizer | Writer:
     place, generator = choose_device(device), load_generator(folder, config)
     generator.to(place).finish_training()
@@ -50,9 +51,9 @@ def engine_of(config: Config, generator: Generator) -> Trainable:
     essays = config.recipe.writes_essays
     if not isinstance(config.recipe.model, BackboneSettings):
         return (WordWriter if essays else WordSummarizer)(config, generator)
-    from prosefold.lab.engines.adapted import AdaptedSummarizer, AdaptedWriter
+    from prosefold.lab.engines.lora import LoraSummarizer, LoraWriter
 
-    return (AdaptedWriter if essays else AdaptedSummarizer)(config, generator)
+    return (LoraWriter if essays else LoraSummarizer)(config, generator)
 
 
 def model_of(engine: Any) -> Summarizer | Writer:

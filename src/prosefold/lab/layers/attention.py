@@ -6,7 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from prosefold.lab.layers.products import Linear, dot, mix
+from prosefold.lab.layers.kernels import sigmoid_backward_
+from prosefold.lab.layers.products import Linear, dot, mix, plain_grads
 from prosefold.text.vocabulary import PAD
 
 NOTHING_YET = -1e4  # the logarithm of an empty sum
@@ -49,7 +50,7 @@ def additive(
     parts = keys.nbytes * query.shape[1] // _CACHED_BYTES + 1 if keys.is_cpu else 1
     covered = repeat(None) if coverage is None else coverage.chunk(parts, 2)
     pairs = zip(keys.chunk(parts, 1), covered, strict=False)
-    return torch.cat([_energies(_gates(some, query, c, w), v) for some, c in pairs], 2)
+    return torch.cat([_additive(some, query, v, c, w) for some, c in pairs], 2)
 
 
 def temporal(energies: Tensor, log_total: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,7 +76,8 @@ def _gates(keys: Tensor, query: Tensor, coverage: Tensor | None, w: Tensor | Non
     return mixed.sigmoid_()
 
 
-def _energies(gates: Tensor, v: Tensor) -> Tensor:
+def _additive(keys: Tensor, query: Tensor, v: Tensor, *covering: Tensor | None) -> Tensor:
+    gates = _gates(keys, query, *covering)
     return (gates @ (2 * v).to(gates.dtype).unsqueeze(1)).squeeze(3).to(v.dtype)
 
 
@@ -84,19 +86,18 @@ class _Additive(torch.autograd.Function):
 
     @staticmethod
     def forward(context: Any, *inputs: Any) -> Tensor:
-        keys, query, v, coverage, w = inputs
         context.save_for_backward(*inputs)
-        return _energies(_gates(keys, query, coverage, w), v)
+        return _additive(*inputs)
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        if torch.is_grad_enabled():
+            return plain_grads(_additive, context.saved_tensors, grad)
         keys, query, v, coverage, w = context.saved_tensors
         gates = _gates(keys, query, coverage, w)
-        slope = slope.to(gates.dtype)
-        of_v = 2 * (slope.unsqueeze(2) @ gates).sum((0, 1, 2))
-        inner = torch.ops.aten.sigmoid_backward.grad_input(
-            slope.unsqueeze(3).expand_as(gates), gates, grad_input=gates
-        ).mul_((4 * v).to(gates.dtype))
+        grad = grad.to(gates.dtype)
+        of_v = 2 * (grad.unsqueeze(2) @ gates).sum((0, 1, 2))
+        inner = sigmoid_backward_(grad.unsqueeze(3), gates).mul_((4 * v).to(gates.dtype))
         of_keys = inner.squeeze(1) if inner.shape[1] == 1 else inner.sum(1)
         if coverage is None:
             return of_keys, inner.sum(2), of_v, None, None

@@ -28,14 +28,6 @@ class Rows:
         """Each path takes the state of its parent. `parents` [batch * paths] counts all paths."""
         return type(self)(*(of_parents(value, parents) for value in vars(self).values()))
 
-    def copy(self) -> Self:
-        return type(self)(*(value.clone() for value in vars(self).values()))
-
-    def take_on(self, other: "Rows") -> None:
-        """Overwrites its tensors with the values of `other`."""
-        for own, value in zip(vars(self).values(), vars(other).values(), strict=True):
-            own.copy_(value)
-
 
 @dataclass(frozen=True)
 class Encoding(Rows):
@@ -54,7 +46,6 @@ class Scores:
 class Generator(nn.Module, ABC):
     extra_losses: tuple[str, ...] = ()
     clipped_apart: tuple[str, ...] = ()  # starts of the names of weights with a norm of their own
-    steps_alike = False  # every step makes the same calls on the same shapes, so it can be replayed
     counts_as_word: Tensor  # [vocabulary]
 
     def __init__(self, codec: Codec) -> None:
@@ -89,10 +80,6 @@ class Generator(nn.Module, ABC):
 
         Gives the next state, the next token's distribution, and attention [batch, paths, source].
         """
-
-    def emphasized(self, encoding: Any, bonus: Tensor) -> Encoding:
-        """The encoding with `bonus` [batch, source] added to its salience, if the model has any."""
-        return encoding
 
     def fit_length(self, tokens: float) -> None:
         """Before training: hears the mean length of the references."""

@@ -10,7 +10,7 @@ from torch import Tensor
 from prosefold.lab.layers.contract import Generator, Scores, shifted
 from prosefold.lab.layers.distribution import Distribution
 from prosefold.lab.layers.outputs import Output
-from prosefold.lab.layers.products import shared_gradients
+from prosefold.lab.layers.products import fixed_weights
 
 State = TypeVar("State")
 
@@ -25,7 +25,6 @@ class Steps(NamedTuple):
 
 
 class Decoder(Generator):
-    steps_alike = True
     embedding: Tensor  # [vocabulary, any]
 
     @abstractmethod
@@ -48,7 +47,7 @@ class Decoder(Generator):
 
     def score(self, encoding: Any, targets: Tensor, soft: bool = False) -> Scores:
         state, inputs = self.start(encoding, targets.shape[1]), self.inputs_for(encoding, targets)
-        with shared_gradients():
+        with fixed_weights():
             steps = self.advance(encoding, state, inputs)
         if soft:
             log_probs, words = steps.output.soft_words(*self.projection(), encoding.source, targets)

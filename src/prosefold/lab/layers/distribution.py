@@ -5,6 +5,8 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from prosefold.support.arrays import Array
+
 BLOCK = 64  # widths are a multiple of this, so that a wide row can be searched block by block
 
 
@@ -15,17 +17,18 @@ class Distribution:
         spare = -probs.shape[-1] % BLOCK
         self.probs = torch.nn.functional.pad(probs, (0, spare)) if spare else probs
 
-    def keep(self, allowed: Tensor) -> None:
+    def keep(self, allowed: Array) -> None:
         """`allowed` [batch, 1, vocabulary] is 0 for words that an input's paths may never write."""
-        self.probs.narrow(2, 0, allowed.shape[2]).mul_(allowed)
+        self.probs.narrow(2, 0, allowed.shape[2]).mul_(self._tensor(allowed))
 
-    def ban(self, ids: Tensor) -> None:
+    def ban(self, ids: Array) -> None:
         """`ids` is [batch, paths, any]."""
-        self.probs.scatter_(2, ids, 0.0)
+        self.probs.scatter_(2, self._tensor(ids), 0.0)
 
-    def damp(self, ids: Tensor, factor: float) -> None:
+    def damp(self, ids: Array, factor: float) -> None:
         """An id that stands twice in `ids` [batch, paths, any] is damped once."""
-        self.probs.scatter_(2, ids, self.probs.gather(2, ids) * factor)
+        index = self._tensor(ids)
+        self.probs.scatter_(2, index, self.probs.gather(2, index) * factor)
 
     def at_least(self, token: int, floor: float) -> None:
         self.probs.select(2, token).clamp_(min=floor)
@@ -38,9 +41,9 @@ class Distribution:
         probs, places = self.probs.gather(2, ids).topk(min(count, ids.shape[2]))
         return probs.log(), ids.gather(2, places)
 
-    def sample(self, draws: Tensor, temperature: float) -> tuple[Tensor, Tensor]:
-        """As `top(1)`, but drawn with `draws` [batch, paths, 2], uniform in [0, 1)."""
-        weights = self.probs
+    def sample(self, uniform: Array, temperature: float) -> tuple[Tensor, Tensor]:
+        """As `top(1)`, but drawn with `uniform` numbers [batch, paths, 2] in [0, 1)."""
+        weights, draws = self.probs, self._tensor(uniform)
         if temperature != 1:
             relative = weights / weights.amax(2, keepdim=True)
             # exp and log are many times faster than a power, but slow on 0 and on tiny results.
@@ -51,6 +54,9 @@ class Distribution:
         inside = blocks.take_along_dim(block[..., None], 2)[:, :, 0]
         ids = block * BLOCK + _draw(inside, draws[..., 1:])
         return self.probs.gather(2, ids).log(), ids
+
+    def _tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.probs.device)
 
 
 @cache

@@ -7,13 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from prosefold.lab.layers.products import (
-    Linear,
-    compute_dtype,
-    linear_of_two,
-    mix,
-    shared_gradients,
-)
+from prosefold.lab.layers.products import Linear, compute_dtype, fixed_weights, linear_of_two, mix
 
 SCALES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # a count n is shown as exp(-n / scale)
 LENGTH_FEATURES = 2 * len(SCALES) + 1
@@ -116,7 +110,7 @@ class BiGRU(nn.Module):
         steps = torch.stack([rightward, mirrored(leftward, lengths)]).unbind(2)
         states = [self.state_bias.new_zeros(2, len(inputs), self.state_weight.shape[1])]
         bias = self.state_bias.to(rightward.dtype)
-        with shared_gradients():
+        with fixed_weights():
             for step in steps:
                 from_state = mix(states[-1], self.state_weight) + bias
                 states.append(gru_step(step, from_state, states[-1]))
@@ -175,8 +169,8 @@ class _Swap(torch.autograd.Function):
         return x.index_select(0, rows)
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, None]:
-        return slope.index_select(0, *context.saved_tensors), None
+    def backward(context: Any, grad: Tensor) -> tuple[Tensor, None]:
+        return grad.index_select(0, *context.saved_tensors), None
 
 
 class SequenceDropout(nn.Module):

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import logsigmoid
+from torch.nn.functional import cross_entropy, logsigmoid
 
+from prosefold.lab.layers import kernels
 from prosefold.lab.layers.distribution import BLOCK, Distribution
-from prosefold.lab.layers.products import compute_dtype, linear, outer, times
+from prosefold.lab.layers.products import compute_dtype, linear, outer, plain_grads
 from prosefold.text.vocabulary import PAD, UNKNOWN
 
 _TINY = 1e-30
@@ -89,21 +90,28 @@ class CopyOutput(Output):
         return both * (targets != PAD)
 
 
+def _picked_log_softmax(x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
+    return -cross_entropy(bias.addmm(x, weight.T), targets, reduction="none")
+
+
 class _PickedLogSoftmax(torch.autograd.Function):
-    """log softmax(x Wᵀ + b)[target] for each row, with one vocabulary-wide tensor and not four."""
+    """The same, with one vocabulary-wide tensor and not four."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        probs = times(x, weight.T, bias)
+        probs = kernels.linear(x, weight, bias)
         torch.softmax(probs, 1, out=probs)
         picked = probs.gather(1, targets[:, None])
-        errors = probs.scatter_(1, targets[:, None], picked - 1)  # minus the slope of each logit
-        context.save_for_backward(x, weight, errors)
+        errors = probs.scatter_(1, targets[:, None], picked - 1)  # minus the grad of each logit
+        context.save_for_backward(x, weight, bias, targets, errors)
         return picked[:, 0].to(torch.promote_types(x.dtype, torch.float32)).clamp(min=_TINY).log()
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        x, weight, errors = context.saved_tensors
-        scale = -slope.to(x.dtype)[:, None]
+    def backward(context: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        *inputs, errors = context.saved_tensors
+        if torch.is_grad_enabled():
+            return plain_grads(_picked_log_softmax, inputs, grad)
+        x, weight = inputs[:2]
+        scale = -grad.to(x.dtype)[:, None]
         both = outer(torch.cat([x * scale, scale], 1), errors)  # for the weight, then for the bias
-        return times(errors, weight) * scale, both[:-1].T.contiguous(), both[-1], None
+        return kernels.linear(errors, weight.T) * scale, both[:-1].T.contiguous(), both[-1], None

@@ -1,12 +1,11 @@
 """Matrix products, arranged for decoders that multiply by the same matrices at every step.
 
 Without gradients, a weight is laid out once for the processor's kernels. With them, and inside
-`shared_gradients`, a matrix's gradient is one product after the loop instead of one at each step.
+`fixed_weights`, a matrix's gradient is one product after the loop instead of one at each step.
 """
 
-import platform
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
@@ -15,15 +14,14 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from prosefold.lab.layers import kernels
+
 T = TypeVar("T")
 
-# For float32, torch calls MKL, which on AMD processors is two to eight times slower than oneDNN.
-_HAS_ONEDNN = torch.backends.mkldnn.is_available() and platform.machine() in ("x86_64", "AMD64")
-_SMALL = 1 << 19  # multiplications: below this, oneDNN's cost for a call outweighs its speed
 _FEW_ROWS = 256  # with more, laying a weight out first gains nothing
 
-_remembered: dict[tuple[int, Any], tuple[Any, Any]] = {}  # by the weight's id, while it lives
-_in_use: ContextVar[dict[tuple[int, bool], Any] | None] = ContextVar("in_use", default=None)
+_kept: dict[tuple[int, Any], tuple[Any, Any]] = {}  # by the weight's id, while it lives
+_in_use: ContextVar[dict[tuple[Any, ...], Any] | None] = ContextVar("in_use", default=None)
 
 
 class Linear(nn.Linear):
@@ -43,7 +41,7 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     if x.dtype != dtype:
         x = x.to(dtype)
     if torch.is_grad_enabled():
-        return _with_shared_gradient(x, weight, bias, False)
+        return _once(_Uses, weight, bias, False, dtype)(x)
     if not isinstance(weight, nn.Parameter):  # it will not be met again
         return _Matrix(weight, bias, dtype)(x)
     return remembered(_Matrix, weight, bias, dtype)(x)
@@ -74,31 +72,65 @@ def mix(weights: Tensor, memory: Tensor) -> Tensor:
     return _against(weights, memory, True)
 
 
-def times(a: Tensor, b: Tensor, bias: Tensor | None = None) -> Tensor:
-    """a @ b + bias for a matrix b, by the faster library. It records no gradient."""
-    return _linear(a, b.T, bias)
-
-
-def remembered(make: Callable[..., T], weight: Tensor, *others: Any) -> T:
-    """`make(weight, *others)`, made again only once one of its arguments has changed."""
-    stamp = [(t._version, t.data_ptr()) if isinstance(t, Tensor) else t for t in (weight, *others)]
-    key = id(weight), make
-    kept = _remembered.get(key)
-    if kept is None:
-        weakref.finalize(weight, _remembered.pop, key, None)
-    if kept is None or kept[0] != stamp:
-        with torch.inference_mode(False), torch.no_grad():
-            kept = _remembered[key] = stamp, make(weight.detach(), *others)
-    return kept[1]
+def outer(left: Tensor, right: Tensor) -> Tensor:
+    """leftᵀ @ right, summed over their rows. Only the narrower of the two is ever transposed."""
+    if left.shape[1] <= right.shape[1]:
+        return kernels.linear(left.T, right.T)
+    return kernels.linear(right.T, left.T).T
 
 
 @contextmanager
-def shared_gradients() -> Iterator[None]:
+def fixed_weights() -> Iterator[None]:
+    """A promise that no weight changes inside, so that each is prepared only once."""
     token = _in_use.set({})
     try:
         yield
     finally:
         _in_use.reset(token)
+
+
+def remembered(make: Callable[..., T], weight: Tensor, *others: Any) -> T:
+    """`make(weight, *others)`, made again only once one of its arguments has changed."""
+    return _once(_checked, make, weight, *others)
+
+
+def plain_grads(plain: Callable[..., Tensor], inputs: Sequence[Any], grad: Tensor) -> Any:
+    """For a backward pass that will itself be differentiated: autograd's own, through `plain`."""
+    own = [x.view_as(x) if isinstance(x, Tensor) and x.requires_grad else None for x in inputs]
+    output = plain(*(x if alias is None else alias for x, alias in zip(inputs, own, strict=True)))
+    wanted = [alias for alias in own if alias is not None]
+    grads = iter(torch.autograd.grad(output, wanted, grad, create_graph=True))
+    return tuple(None if alias is None else next(grads) for alias in own)
+
+
+def _once(make: Callable[..., T], *arguments: Any) -> T:
+    in_use, key = _in_use.get(), (make, *arguments)
+    if in_use is None:
+        return make(*arguments)
+    if (made := in_use.get(key)) is None:
+        made = in_use[key] = make(*arguments)
+    return made
+
+
+def _checked(make: Callable[..., Any], weight: Tensor, *others: Any) -> Any:
+    with torch.inference_mode(False), torch.no_grad(), torch.autocast("cpu", enabled=False):
+        if not weight.is_cpu:  # nothing is packed there, and a stamp would wait for the device
+            return make(weight, *others)
+        key, stamp = (id(weight), make), list(map(_stamp, (weight, *others)))
+        if (kept := _kept.get(key)) is None:
+            weakref.finalize(weight, _kept.pop, key, None)
+        if kept is None or kept[0] != stamp:
+            kept = _kept[key] = stamp, make(weight.detach(), *others)
+        return kept[1]
+
+
+def _stamp(argument: Any) -> Any:
+    """Its product with a fixed vector. Unlike torch's count of changes, this sees `p.data` too."""
+    if not isinstance(argument, Tensor):
+        return argument
+    rows = argument.reshape(len(argument), -1)
+    probe = torch.arange(1, rows.shape[1] + 1).sin().to(rows)
+    return kernels.linear(probe[None], rows).view(torch.uint8).numpy().tobytes()
 
 
 class _Matrix:
@@ -107,23 +139,20 @@ class _Matrix:
     def __init__(self, weight: Tensor, bias: Tensor | None, dtype: torch.dtype) -> None:
         self.weight = weight.detach().to(dtype)
         self.bias = None if bias is None else bias.detach().to(dtype)
-        self.outputs = weight.shape[-2]
-        self.packs = weight.ndim == 2 and _suits_onednn(self.weight)
-        self.small = _SMALL if dtype == torch.float32 else 0
+        self.outputs, self.packs = weight.shape[-2], kernels.can_pack(self.weight)
+        self.small = kernels.SMALL if dtype == torch.float32 else 0
 
     def __call__(self, x: Tensor) -> Tensor:
         size = x.numel()
         if self.packs and self.small < size * self.outputs and size <= _FEW_ROWS * x.shape[-1]:
-            return torch.ops.mkldnn._linear_pointwise.default(
-                x, self._packed, self.bias, "none", [], ""
-            )
+            return kernels.linear(x, self._packed, self.bias)
         if self.weight.ndim == 3:
             return x @ self.weight.mT
-        return _linear(x, self.weight, self.bias)
+        return kernels.linear(x, self.weight, self.bias)
 
     @cached_property
     def _packed(self) -> Tensor:
-        return torch.ops.mkldnn._reorder_linear_weight(self.weight.contiguous(), 16)
+        return kernels.pack(self.weight)
 
 
 def _side_by_side(first: Tensor, second: Tensor, bias: Tensor, dtype: torch.dtype) -> _Matrix:
@@ -139,95 +168,81 @@ def _split_for_good(weight: Tensor, inputs: int) -> list[Tensor]:
 
 
 class _Uses:
-    """A matrix, and the inputs and slopes of the products that the backward pass has met."""
+    """A matrix, and the inputs and gradients of the products that the backward pass has met."""
 
-    def __init__(self, matrix: Tensor, bias: Tensor | None, turned: bool, dtype: Any) -> None:
-        self.source, self.turned = matrix.detach(), turned
-        if isinstance(matrix, nn.Parameter) and not matrix.requires_grad and not turned:
+    def __init__(self, matrix: Tensor, bias: Tensor | None, transposed: bool, dtype: Any) -> None:
+        self.matrix, self.bias, self.transposed = matrix, bias, transposed
+        if isinstance(matrix, nn.Parameter) and not matrix.requires_grad and not transposed:
             self.forward = remembered(_Matrix, matrix, bias, dtype)
         else:
-            self.forward = _Matrix(matrix.mT if turned else matrix, bias, dtype)
+            self.forward = _Matrix(matrix.mT if transposed else matrix, bias, dtype)
         self.backward = _Matrix(self.forward.weight.mT, None, dtype)
-        self.count = 0
-        self.met: dict[int, tuple[Tensor, Tensor]] = {}
+        self.met: list[tuple[Tensor, Tensor]] = []
+        self.tally = _AllUses.apply(matrix, bias, self.met, transposed)
+
+    def __call__(self, x: Tensor) -> Tensor:
+        return _Use.apply(x, self.matrix, self.bias, self.tally, self)
+
+    def plain(self, x: Tensor, matrix: Tensor, bias: Tensor | None) -> Tensor:
+        product = x @ (matrix if self.transposed else matrix.mT).to(x)
+        return product if bias is None else product + bias.to(x)
 
 
 class _AllUses(torch.autograd.Function):
-    """Gives an empty tensor that each use depends on, so that its backward pass comes last."""
+    """Each use depends on its result, so its backward pass comes last, and is told their number."""
 
     @staticmethod
-    def forward(context: Any, uses: _Uses, matrix: Tensor, bias: Tensor | None) -> Tensor:
-        context.uses = uses
+    def forward(
+        context: Any, matrix: Tensor, bias: Any, met: list[Any], transposed: bool
+    ) -> Tensor:
+        context.met, context.transposed, context.batch_axes = met, transposed, matrix.ndim - 2
         context.set_materialize_grads(False)
-        return matrix.new_empty(0)
+        return torch.zeros(())
 
     @staticmethod
-    def backward(context: Any, _: None) -> tuple[None, Tensor | None, Tensor | None]:
-        uses, (_, of_matrix, of_bias) = context.uses, context.needs_input_grad
-        if not uses.met:
-            return None, None, None
-        batch_axes = uses.source.ndim - 2
-        x, slope = (_joined(side, batch_axes) for side in zip(*uses.met.values(), strict=True))
-        uses.met.clear()
-        left, right = (x, slope) if uses.turned else (slope, x)
-        gradient = (left.mT @ right if batch_axes else outer(left, right)) if of_matrix else None
-        return None, gradient, slope.sum(0) if of_bias else None
+    def backward(context: Any, count: Tensor | None) -> tuple[Tensor | None, ...]:
+        if count is None:
+            return None, None, None, None
+        met = context.met[-int(count) :]  # any others are from a pass that left the matrix out
+        context.met.clear()
+        x, grad = (_joined(side, context.batch_axes) for side in zip(*met, strict=True))
+        left, right = (x, grad) if context.transposed else (grad, x)
+        of_matrix = None
+        if context.needs_input_grad[0]:
+            of_matrix = left.mT @ right if context.batch_axes else outer(left, right)
+        return of_matrix, grad.sum(0) if context.needs_input_grad[1] else None, None, None
 
 
 class _Use(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, x: Tensor, all_uses: Tensor, uses: _Uses) -> Tensor:
-        context.uses, context.number = uses, uses.count
-        uses.count += 1
-        context.save_for_backward(*([x] if all_uses.requires_grad else []))
+    def forward(context: Any, x: Tensor, matrix: Any, bias: Any, tally: Any, uses: _Uses) -> Tensor:
+        context.uses = uses
+        context.save_for_backward(x if tally.requires_grad else None)
         return uses.forward(x)
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, None, None]:
-        for x in context.saved_tensors:
-            context.uses.met[context.number] = x.detach(), slope
-        return context.uses.backward(slope) if context.needs_input_grad[0] else None, None, None
+    def backward(context: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        uses, (x,) = context.uses, context.saved_tensors
+        if torch.is_grad_enabled():
+            if x is None:  # the matrix is frozen
+                return grad @ uses.forward.weight, None, None, None, None
+            return *plain_grads(uses.plain, (x, uses.matrix, uses.bias), grad), None, None
+        if x is not None:
+            uses.met.append((x.detach(), grad))
+        of_x = uses.backward(grad) if context.needs_input_grad[0] else None
+        return of_x, None, None, None if x is None else torch.ones(()), None
 
 
-def outer(left: Tensor, right: Tensor) -> Tensor:
-    """leftᵀ @ right, summed over their rows. Only the narrower of the two is ever transposed."""
-    if left.shape[1] <= right.shape[1]:
-        return times(left.T, right)
-    return times(right.T, left).T
-
-
-def _with_shared_gradient(x: Tensor, matrix: Tensor, bias: Tensor | None, turned: bool) -> Tensor:
-    in_use, key = _in_use.get(), (id(matrix), turned)
-    if in_use is None:
-        in_use = {}
-    if key not in in_use:
-        uses = _Uses(matrix, bias, turned, x.dtype)
-        in_use[key] = uses, _AllUses.apply(uses, matrix, bias), matrix  # held, for its id
-    uses, all_uses, _ = in_use[key]
-    return _Use.apply(x, all_uses, uses)
-
-
-def _against(x: Tensor, memory: Tensor, turned: bool) -> Tensor:
-    rows = x.flatten(1, -2)
+def _against(x: Tensor, memory: Tensor, transposed: bool) -> Tensor:
+    rows = x if x.ndim == 3 else x.flatten(1, -2)
     if torch.is_grad_enabled():
-        found = _with_shared_gradient(rows.to(compute_dtype(memory)), memory, None, turned)
+        dtype = compute_dtype(memory)
+        found = _once(_Uses, memory, None, transposed, dtype)(rows.to(dtype))
     else:
-        found = torch.bmm(rows, memory if turned else memory.mT)
+        found = torch.bmm(rows, memory if transposed else memory.mT)
     return found if x.ndim == 3 else found.view(*x.shape[:-1], -1)
-
-
-def _linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    if x.numel() * weight.shape[0] > _SMALL and x.dtype == torch.float32 and _suits_onednn(x):
-        return torch.ops.mkldnn._linear_pointwise.default(x, weight, bias, "none", [], "")
-    rows = x.reshape(-1, x.shape[-1])  # unlike `linear`, these calls can be replayed in place
-    found = rows @ weight.T if bias is None else bias.addmm(rows, weight.T)
-    return found.view(*x.shape[:-1], len(weight))
 
 
 def _joined(parts: tuple[Tensor, ...], batch_axes: int) -> Tensor:
     rows = [part.reshape(*part.shape[:batch_axes], -1, part.shape[-1]) for part in parts]
     return rows[0] if len(rows) == 1 else torch.cat(rows, batch_axes)
-
-
-def _suits_onednn(x: Tensor) -> bool:
-    return _HAS_ONEDNN and x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)

@@ -1,7 +1,6 @@
 """Learning from rewards: samples, the discriminators' losses, and the policy gradient."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from operator import attrgetter
 
 import numpy as np
@@ -13,11 +12,11 @@ from prosefold.lab.codecs.batch import pad
 from prosefold.lab.layers.contract import Encoding, Generator
 from prosefold.lab.layers.critic import Critic, TopicCritic
 from prosefold.lab.objectives.likelihood import Loss
-from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import search
 from prosefold.lab.search.strategies import Greedy, Sampling, Strategy
 from prosefold.support.arrays import Array
-from prosefold.text.vocabulary import PAD, START
+from prosefold.text.vocabulary import PAD
 
 
 def draw_samples(
@@ -38,8 +37,7 @@ def greedy_texts(generator: Generator, encoding: Encoding, most: int) -> Tensor:
 
 
 def _texts(generator: Generator, encoding: Encoding, strategy: Strategy, most: int) -> Tensor:
-    limits = replace(Limits.of(len(encoding.source), 0, most), banned=(PAD, START))
-    found = search(generator, encoding, strategy, limits)
+    found = search(generator, encoding, strategy, Lengths(0, most))
     texts = pad([text.tokens for row in found for text in sorted(row, key=attrgetter("path"))])
     return texts.view(len(found), strategy.paths, -1).to(generator.device)
 

@@ -1,5 +1,6 @@
 """The one decoding loop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,15 +8,17 @@ import numpy as np
 import torch
 
 from prosefold.lab.layers.contract import Encoding, Generator
-from prosefold.lab.search.constraints import Limits
-from prosefold.lab.search.stepper import Orders, Stepper
+from prosefold.lab.layers.products import fixed_weights
+from prosefold.lab.search.lengths import Lengths
+from prosefold.lab.search.rules import Rule
 from prosefold.lab.search.strategies import Strategy
-from prosefold.support.arrays import NOTHING, Array
-from prosefold.text.vocabulary import END, START
+from prosefold.support.arrays import Array
+from prosefold.text.vocabulary import END, PAD, START
 
 # Finished inputs stay in the batch until it can shrink to one of these sizes. Shrinking copies the
 # encoding, and each new shape needs kernels of its own.
 _SIZES = np.array(sorted(factor << power for factor in (2, 3) for power in range(20)))
+_FLOOR = 1e-30  # the end mark keeps this much, so that a path always has a way to stop
 
 
 @dataclass(frozen=True)
@@ -31,28 +34,37 @@ class Hypothesis:
 
 
 @torch.no_grad()
+@fixed_weights()
 def search(
-    generator: Generator, encoding: Encoding, strategy: Strategy, limits: Limits
+    generator: Generator,
+    encoding: Encoding,
+    strategy: Strategy,
+    bounds: Lengths,
+    rules: Sequence[Rule] = (),
 ) -> list[list[Hypothesis]]:
     """Each input's finished texts, best first, and complete ones before any that were cut."""
-    width, batch = strategy.paths, len(encoding.source)
-    stepper = Stepper(generator, encoding, strategy, limits)
-    inputs, followed = np.arange(batch), NOTHING
+    width, batch, device = strategy.paths, len(encoding.source), generator.device
+    inputs, state = np.arange(batch), generator.start(encoding, width)
     scores = np.tile(strategy.first_scores(), (batch, 1))
     last, lengths = np.full((batch, width), START), np.zeros((batch, width), np.int64)
     history = np.stack([last, lengths], 2)[..., None]  # [batch, paths, tokens and focus, steps]
     found: list[list[Hypothesis]] = [[] for _ in range(batch)]
 
     while True:
-        limits = stepper.limits
-        bans = limits.bans(history[:, :, 0], lengths)
-        log_probs, tokens, focus = stepper(Orders(followed, last, *bans, strategy.draws(inputs)))
-        scores, tokens, parents = strategy.choose(log_probs, tokens, scores, inputs)
+        read = torch.from_numpy(last).to(device)
+        state, distribution, attention = generator.step(encoding, state, read)
+        for rule in rules:
+            rule(distribution, inputs, history[:, :, 0])
+        early = bounds.too_short(inputs, lengths)[..., None]
+        distribution.ban(np.where(early, (PAD, START, END), (PAD, START, PAD)))
+        distribution.at_least(END, _FLOOR)
+        scores, tokens, parents = strategy.choose(distribution, scores, inputs)
+        focus = attention.argmax(2).numpy(force=True)
         if parents is not None:
             lengths, focus = lengths.take(parents), focus.take(parents)
         ends = tokens == END
-        lengths = lengths + (generator.codec.word_counts(tokens) if limits.in_words else ~ends)
-        ended = ends | limits.passed(lengths, history.shape[3])
+        lengths = lengths + (generator.codec.word_counts(tokens) if bounds.in_words else ~ends)
+        ended = ends | bounds.too_long(inputs, lengths, history.shape[3])
 
         past = history.reshape(-1, *history.shape[2:])
         if any_ended := np.count_nonzero(ended):
@@ -67,8 +79,8 @@ def search(
             if any_ended:
                 kept = np.arange(len(ended))[:, None], ended.argsort(1, "stable")[:, :width]
             scores, tokens, focus, lengths = scores[kept], tokens[kept], focus[kept], lengths[kept]
-            followed = parents[kept]
-            history = past.take(followed, 0)
+            history = past.take(parents[kept], 0)
+            state = state.follow(torch.from_numpy(parents[kept].ravel()).to(device))
         last = tokens * (scores > -np.inf)  # a path that is out may hold any id
         history = np.concatenate([history, history[..., :1]], 3)
         history[:, :, 0, -1], history[:, :, 1, -1] = last, focus
@@ -80,10 +92,8 @@ def search(
             if (size := _SIZES[_SIZES.searchsorted(going)] if going > 1 else 1) < len(over):
                 keep = over.argsort(kind="stable")[:size]
                 inputs, scores, lengths = inputs[keep], scores[keep], lengths[keep]
-                history, last = history[keep], last[keep]
-                if followed.size:
-                    followed = followed[keep] % width + width * np.arange(size)[:, None]
-                stepper.keep(keep)
+                history, last, rows = history[keep], last[keep], torch.from_numpy(keep).to(device)
+                encoding, state = encoding.select(rows), state.select(rows)
 
 
 def _hypothesis(past: Array, token: int, focus: int, total: float, path: int) -> Hypothesis:

@@ -1,18 +1,13 @@
-"""The ways to choose the next tokens.
-
-At each step a strategy gives its `draws`; then, on the device, it can `propose` a few tokens for
-each path; and back on the host it will `choose` among them.
-"""
+"""The ways to choose the next tokens."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
-from torch import Tensor
 
 from prosefold.lab.layers.distribution import Distribution
 from prosefold.recipes.schema import SearchSettings
-from prosefold.support.arrays import NOTHING, Array
+from prosefold.support.arrays import Array
 from prosefold.text.vocabulary import PAD
 
 
@@ -21,33 +16,28 @@ class Candidates(NamedTuple):
 
     scores: Array
     tokens: Array
-    parents: Array | None  # counted over the whole batch; None when each path extends itself
+    parents: Array | None = None  # counted over the whole batch; None: each path extends itself
 
 
-class Strategy:
-    """Its defaults are those of a greedy search."""
-
-    paths = 1
+class Strategy(Protocol):
+    paths: int
 
     def first_scores(self) -> Array:
         """[paths]; minus infinity leaves a path unused."""
         return np.zeros(self.paths)
 
-    def draws(self, inputs: Array) -> Array:
-        """`inputs` [batch] numbers the inputs that are still there."""
-        return NOTHING
-
-    def propose(self, distribution: Distribution, draws: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities and ids, [batch, paths, any]."""
-        return distribution.top(1)
-
-    def choose(self, log_probs: Array, tokens: Array, scores: Array, inputs: Array) -> Candidates:
-        """`scores` is [batch, paths]."""
-        return Candidates(scores + log_probs[..., 0], tokens[..., 0], None)
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
+        """`scores` is [batch, paths], and `inputs` [batch] numbers the inputs still under way."""
 
 
 class Greedy(Strategy):
     """Takes the likeliest token."""
+
+    paths = 1
+
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
+        log_probs, tokens = (t.numpy(force=True)[..., 0] for t in distribution.top(1))
+        return Candidates(scores + log_probs, tokens)
 
 
 class Sampling(Strategy):
@@ -66,18 +56,14 @@ class Sampling(Strategy):
         self.paths, self.temperature, self._prefixes = paths, temperature, prefixes
         self._streams = _streams(seeds)
 
-    def draws(self, inputs: Array) -> Array:
-        streams = (self._streams[number] for number in inputs.tolist())
-        return np.stack([stream.random((self.paths, 2), np.float32) for stream in streams])
-
-    def propose(self, distribution: Distribution, draws: Tensor) -> tuple[Tensor, Tensor]:
-        return distribution.sample(draws, self.temperature)
-
-    def choose(self, log_probs: Array, tokens: Array, scores: Array, inputs: Array) -> Candidates:
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
+        draws = [self._streams[n].random((self.paths, 2), np.float32) for n in inputs.tolist()]
+        drawn = distribution.sample(np.stack(draws), self.temperature)
+        log_probs, tokens = (t.numpy(force=True)[..., 0] for t in drawn)
         if self._prefixes is not None and self._prefixes.shape[2]:
-            given, self._prefixes = self._prefixes[inputs, :, :1], self._prefixes[..., 1:]
+            given, self._prefixes = self._prefixes[inputs, :, 0], self._prefixes[..., 1:]
             log_probs, tokens = log_probs * (given == PAD), np.where(given == PAD, tokens, given)
-        return super().choose(log_probs, tokens, scores, inputs)
+        return Candidates(scores + log_probs, tokens)
 
 
 class Beam(Strategy):
@@ -95,18 +81,11 @@ class Beam(Strategy):
     def first_scores(self) -> Array:
         return np.array([0.0] + [-np.inf] * (self.paths - 1))
 
-    def draws(self, inputs: Array) -> Array:
-        return self._opening.draws(inputs) if self._opening else NOTHING
-
-    def propose(self, distribution: Distribution, draws: Tensor) -> tuple[Tensor, Tensor]:
-        if self._opening:
-            return self._opening.propose(distribution, draws)
-        return distribution.top(self.paths + 1)
-
-    def choose(self, log_probs: Array, tokens: Array, scores: Array, inputs: Array) -> Candidates:
-        if self._opening:
+    def choose(self, distribution: Distribution, scores: Array, inputs: Array) -> Candidates:
+        if opening := self._opening:
             self._opening = None
-            return super().choose(log_probs, tokens, scores, inputs)
+            return opening.choose(distribution, scores, inputs)
+        log_probs, tokens = (t.numpy(force=True) for t in distribution.top(self.paths + 1))
         if self.noise:
             jolts = [self._streams[i].gumbel(size=tokens.shape[1:]) for i in inputs.tolist()]
             log_probs = log_probs + self.noise * np.stack(jolts)[..., ::-1]

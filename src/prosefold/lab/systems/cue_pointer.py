@@ -14,9 +14,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits, one_hot, pad
 from prosefold.lab.codecs.article import COUNTS
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.codec import Codec
-from prosefold.lab.layers.attention import (
-    padding_bias,
-)
+from prosefold.lab.layers.attention import padding_bias
 from prosefold.lab.layers.contract import Encoding, Rows
 from prosefold.lab.layers.copy_cues import ANY_PAIR, CUES, TRAIL, follow, sentence_bounds
 from prosefold.lab.layers.decoder import Decoder, Steps, for_paths
@@ -47,6 +45,9 @@ class ArticleEncoding(Encoding):
     words: Tensor  # [batch, 1, 1, source] the ids, with -1 for padding
     bounds: Tensor  # [batch, 1, 1, 3 * source] for `follow`
     gist: Tensor  # [batch, 2 * hidden] the mean of memory
+
+    def with_more_salience(self, bonus: Tensor) -> "ArticleEncoding":
+        return replace(self, salience=self.salience + bonus.to(self.salience))
 
 
 @dataclass(frozen=True)
@@ -122,9 +123,6 @@ class CuePointer(Decoder):
             bounds=sentence_bounds(start, stop),
             gist=gist,
         )
-
-    def emphasized(self, encoding: ArticleEncoding, bonus: Tensor) -> ArticleEncoding:
-        return replace(encoding, salience=encoding.salience + bonus.to(encoding.salience))
 
     def start(self, encoding: ArticleEncoding, paths: int) -> State:
         hidden = for_paths(self.first_state(encoding.gist).tanh(), paths)

@@ -13,7 +13,7 @@ from prosefold.lab.layers.contract import Encoding, Rows, shifted
 from prosefold.lab.layers.decoder import Decoder, Steps, for_paths
 from prosefold.lab.layers.layers import LSTM, BiLSTM, embed_scaled, tanh
 from prosefold.lab.layers.outputs import CopyOutput
-from prosefold.lab.layers.products import Linear, dot, mix, remembered
+from prosefold.lab.layers.products import Linear, dot, fixed_weights, mix, remembered
 from prosefold.recipes.model_settings import DeepRlSettings
 from prosefold.text.vocabulary import PAD
 
@@ -35,15 +35,10 @@ class State(Rows):
 
 
 class DeepRl(Decoder):
-    steps_alike = False  # its past grows
-
     def __init__(self, settings: DeepRlSettings, codec: Codec) -> None:
         super().__init__(codec)
-        embedding, width, self.own_words = (
-            settings.embedding,
-            2 * settings.hidden,
-            settings.own_words,
-        )
+        embedding, width = settings.embedding, 2 * settings.hidden
+        self.own_words = settings.own_words
         self.embedding = nn.Parameter(torch.randn(self.size, embedding) * embedding**-0.5)
         self.encoder = BiLSTM(embedding, settings.hidden)
         self.decoder = LSTM(embedding, width)
@@ -86,6 +81,7 @@ class DeepRl(Decoder):
         return remembered(_fixed_projection, self.to_output, self.embedding), self.output_bias
 
     @torch.no_grad()
+    @fixed_weights()
     def inputs_for(self, encoding: ArticleEncoding, targets: Tensor) -> Tensor:
         """In training, some inputs are the word that the decoder itself found likeliest."""
         inputs = shifted(targets)

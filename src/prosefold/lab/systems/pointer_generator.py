@@ -8,10 +8,7 @@ from torch import Tensor, nn
 
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.codec import Codec
-from prosefold.lab.layers.attention import (
-    additive,
-    padding_bias,
-)
+from prosefold.lab.layers.attention import additive, padding_bias
 from prosefold.lab.layers.contract import Encoding, Rows
 from prosefold.lab.layers.decoder import Decoder, Steps, for_paths, unrolled
 from prosefold.lab.layers.layers import LSTM, BiLSTM

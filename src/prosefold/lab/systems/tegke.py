@@ -8,21 +8,13 @@ from torch import Tensor
 
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.topic_codec import TopicCodec
-from prosefold.lab.layers.attention import (
-    attend,
-    padding_bias,
-)
+from prosefold.lab.layers.attention import attend, padding_bias
 from prosefold.lab.layers.contract import Encoding, Rows
 from prosefold.lab.layers.decoder import Steps, for_paths, unrolled
 from prosefold.lab.layers.essay_decoder import EssayDecoder
 from prosefold.lab.layers.graph_encoder import GraphEncoder
 from prosefold.lab.layers.latents import Latents
-from prosefold.lab.layers.layers import (
-    BiGRU,
-    gru_step,
-    masked_mean,
-    tanh,
-)
+from prosefold.lab.layers.layers import BiGRU, gru_step, masked_mean, tanh
 from prosefold.lab.layers.outputs import Output
 from prosefold.lab.layers.products import Linear
 from prosefold.recipes.model_settings import TegkeSettings

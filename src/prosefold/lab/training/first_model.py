@@ -39,7 +39,7 @@ class Knowledge:
     earlier: HeadStart | None = None
 
 
-def adapted(recipe: Recipe, given: Knowledge) -> Recipe:
+def recipe_to_train(recipe: Recipe, given: Knowledge) -> Recipe:
     """In fine-tuning the model stays as it is, vocabulary and all, and takes smaller steps."""
     if given.graph and not (isinstance(recipe.model, TopicSettings) and recipe.model.hops):
         raise UserError(f"the recipe {recipe.name} reads no graph; leave out --graph")

@@ -23,7 +23,7 @@ from prosefold.recipes.schema import Recipe
 from prosefold.runtime.folder import Config
 from prosefold.summarize.lead import Lead
 from prosefold.support.files import write_whole
-from prosefold.support.memory import keep_freed_memory
+from prosefold.support.memory import keep_few_kernels, keep_freed_memory
 
 _VALIDATIONS_A_MINUTE = 60  # rows; a short run must not spend its time on validation
 
@@ -63,6 +63,7 @@ def run_training(
 
         if isinstance(model, Trainable):
             keep_freed_memory()
+            keep_few_kernels()
             model.generator.to(device)
             skipped = f"; skipped {corpus.skipped:,} with a blank side" if corpus.skipped else ""
             display.say(

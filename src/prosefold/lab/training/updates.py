@@ -5,7 +5,6 @@ from collections.abc import Callable
 
 import torch
 from torch import nn
-from torch.autograd.graph import increment_version
 from torch.optim import Adagrad, Adam, AdamW, Optimizer
 
 from prosefold.lab.layers.contract import Generator
@@ -57,7 +56,6 @@ class Updater:
             return {"skipped": 1}
         self._bad_steps[network] = 0
         optimizer.step()
-        increment_version(parameters)  # a fused step does not, and `remembered` goes by it
         return {name: value.item() for name, value in loss.figures.items()}
 
 

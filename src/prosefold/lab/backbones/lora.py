@@ -36,17 +36,14 @@ class CachedState(Rows):
         return {name: value for name, value in vars(self).items() if name != "cache"}
 
 
-class Adapted(Generator):
+class LoraGenerator(Generator):
     """Its `state_dict` holds only what is trained."""
 
     def __init__(self, codec: SubwordCodec, rank: int, start: int) -> None:
         """`start` is the backbone's id for START."""
         super().__init__(codec)
-        self.network, self.end, self.start_id = (
-            codec.backbone.network(),
-            codec.tokenizer.eos_token_id,
-            start,
-        )
+        self.network, self.window = codec.backbone.network(), codec.backbone.window
+        self.start_id, self.end = start, codec.tokenizer.eos_token_id
         self._usual_attention = self.network.config._attn_implementation
         self.network.set_attn_implementation("eager")  # a CPU's fused kernel is slow in bfloat16
         lora = peft.LoraConfig(r=rank, lora_alpha=2 * rank, target_modules="all-linear")

@@ -1,4 +1,4 @@
-"""The summarizer and the writer on a pretrained backbone."""
+"""The summarizer and the writer that are LoRA adapters on a pretrained backbone."""
 
 from dataclasses import replace
 
@@ -7,12 +7,14 @@ import torch
 from prosefold.corpus.example import Example
 from prosefold.documents.document import Document
 from prosefold.lab.backbones.codecs import PromptCodec, Seq2SeqCodec
+from prosefold.lab.backbones.writer import TopicEncoding
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.engines.essay_decoding import most_typical, prepared
 from prosefold.lab.engines.tracing import find_topic, tidy, traced_essay, traced_summary
 from prosefold.lab.engines.trainable import Trainable
-from prosefold.lab.search.constraints import Limits
+from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import search
+from prosefold.lab.search.rules import Never, rules_for
 from prosefold.lab.search.strategies import strategy_for
 from prosefold.recipes.schema import SearchSettings
 from prosefold.summarize.summarizer import Request
@@ -21,7 +23,7 @@ from prosefold.write.essay import Essay
 from prosefold.write.writer import Brief
 
 
-class AdaptedSummarizer(Trainable):
+class LoraSummarizer(Trainable):
     least_lengths = (0.3, 0.0, 0.5)
     batch_size = 8
     counts_sentences = suits_workers = False
@@ -32,16 +34,15 @@ class AdaptedSummarizer(Trainable):
         generator, codec, settings = self.generator, self.generator.codec, request.search
         assert isinstance(codec, Seq2SeqCodec)
         batch = Batch.of([codec.encode(Example("", text)) for text in texts], generator.device)
-        least, most = max(1, settings.min_tokens), settings.max_tokens
+        lengths = Lengths(max(1, settings.min_tokens), settings.max_tokens)
         if request.words:
-            least, most = max(1, min(least, request.words // 2)), request.words
-        limits = Limits.of(len(texts), least, most)
-        limits = replace(limits.under(settings, bool(request.words)), repeatable=codec.joins_word)
+            available = codec.word_counts(batch.source.numpy(force=True)).sum(1)
+            lengths = Lengths.of_words(request.words, available * 2 // 3)
         strategy = strategy_for(settings, [request.seed] * len(texts))
+        rules = rules_for(settings, codec.joins_word)
+        found = search(generator, generator.encode(batch), strategy, lengths, rules)
         summaries = []
-        for text, (best, *_) in zip(
-            texts, search(generator, generator.encode(batch), strategy, limits), strict=True
-        ):
+        for text, (best, *_) in zip(texts, found, strict=True):
             opening = codec.backbone.opening(text, codec.window)
             note = f"this model reads only the first {codec.window} tokens of an article"
             sentences = tidy(codec.text(best.tokens), request.words, best.complete)
@@ -49,7 +50,7 @@ class AdaptedSummarizer(Trainable):
         return summaries
 
 
-class AdaptedWriter(Trainable):
+class LoraWriter(Trainable):
     knows_sentiments = False
     least_lengths = (0.1,)  # a beam favours short sentences
     most_paths = 64
@@ -60,16 +61,14 @@ class AdaptedWriter(Trainable):
     ) -> list[Essay]:
         generator, codec = self.generator, self.generator.codec
         assert isinstance(codec, PromptCodec)
-        batch, encoding, limits = prepared(generator, briefs, settings, words)
-        limits = replace(
-            limits, banned=(*limits.banned, *codec.special_ids), repeatable=codec.joins_word
-        )
+        _, encoding, lengths = prepared(generator, briefs, settings, words)
+        assert isinstance(encoding, TopicEncoding)
         if settings.steering:  # which finds the story's end, so it needs no least length
-            limits = replace(limits, least=limits.least.clip(max=1))
-        encoding = generator.emphasized(encoding, torch.full(batch.source.shape, settings.steering))
-        found = search(
-            generator, encoding, strategy_for(settings, [b.seed for b in briefs]), limits
-        )
+            lengths = replace(lengths, least=1)
+        strategy = strategy_for(settings, [brief.seed for brief in briefs])
+        rules = rules_for(settings, codec.joins_word)
+        rules.append(Never(codec.special_ids))
+        found = search(generator, encoding.steered(settings.steering), strategy, lengths, rules)
         essays = []
         for brief, row in zip(briefs, found, strict=True):
             row = row if settings.temperature else row[:1]
