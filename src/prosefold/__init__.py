@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from prosefold.api import build_graph, compare, evaluate, load, train
 from prosefold.support.errors import UserError
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Comparison", "Essay", "Evaluation", "Graph", "Node", "Phrase", "Summarizer", "Summary",
     "Tie", "UserError", "Word", "Writer", "build_graph", "compare", "evaluate", "load", "train",
