@@ -166,3 +166,18 @@ def test_vectors_named_as_phrases_or_concepts(tmp_path, prefix):
     (tmp_path / "a.vec").write_text(f"/c/de/dog 9\n{prefix}dog 1\n{prefix}ice_cream 2\n")
     found = read_vectors(tmp_path / "a.vec", ["dog", "ice cream", "cat"], 1)
     assert {index: vector.tolist() for index, vector in found.items()} == {0: [1], 1: [2]}
+
+
+def test_a_tf_example_with_an_integer_feature(tmp_path):
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    features = {
+        b"label": field(3, b"\x08\x96\x01"),
+        b"article": field(1, field(1, b"It rained.")),
+        b"abstract": field(1, field(1, b"<s> Rain. </s>")),
+    }
+    record = field(1, b"".join(field(1, field(1, k) + field(2, v)) for k, v in features.items()))
+    assert read(tmp_path / "a.bin", len(record).to_bytes(8, "little") + record) == [
+        (1, "It rained.")
+    ]

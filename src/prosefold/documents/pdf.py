@@ -24,6 +24,7 @@ from prosefold.support.limits import MOST_PAGES, MOST_PDF_STREAM_BYTES
 _PDFIUM = threading.Lock()  # it must never run in two threads at once
 _LINE = re.compile(r"[^\s\ufffe](?:[^\r\n\ufffe]*[^\s\ufffe])?\ufffe?")
 _MAYBE_RAISED = re.compile(r"(?<=[^\s\d(])\d{1,3}\b")
+_MAYBE_LIGATURE = re.compile("[اأإآ]ل")
 _BOLD_FONT = re.compile(r"bold|black|heavy|demi|medi\b|cmbx|sfbx|[-.]bd?$", re.IGNORECASE)
 _STREAM = re.compile(rb"stream\r?\n")
 _MOST_DEFLATION = 1032  # so a short stream cannot be past the limit
@@ -124,11 +125,26 @@ class _Page:
         style = self._style(inner)
         if style and not self._style(first) == self._style(last) == style:
             style = ""
-        text = self._with_raised_digits(start, end, size, angle)
-        line = Line(
-            text, self.number, left, right + size / 2, self._place(inner, angle)[1], size, style
-        )
+        text = self._with_ligatures(self._with_raised_digits(start, end, size, angle), start)
+        text = "• " * self._follows_symbol(start) + text
+        y, spaced = self._place(inner, angle)[1], self.text[end : end + 1] == " "
+        line = Line(text, self.number, left, right + size / 2, y, size, style, spaced)
         return round(math.degrees(angle) / 10) % 36, line
+
+    def _follows_symbol(self, start: int) -> bool:
+        """PDFium's text lacks a bullet whose font gives it no name, but has the space after it."""
+        if self.aligned or self.text[start - 1 : start] != " ":
+            return False
+        return 0 < raw.FPDFText_GetUnicode(self.handle, self._index(start) - 2) < ord("\t")
+
+    def _with_ligatures(self, text: str, start: int) -> str:
+        """PDFium reverses Arabic's lam and alef where they are drawn as one sign."""
+
+        def in_order(found: re.Match[str]) -> str:
+            one, other = (self._place(self._index(start + found.start() + n), 0) for n in (0, 1))
+            return found[0][::-1] if one == other else found[0]
+
+        return text if text.isascii() else _MAYBE_LIGATURE.sub(in_order, text)
 
     def _with_raised_digits(self, start: int, end: int, size: float, angle: float) -> str:
         text = self.text[start:end]

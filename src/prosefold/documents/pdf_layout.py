@@ -13,7 +13,7 @@ from prosefold.documents.structure import SENTENCE_END, refined
 T = TypeVar("T")
 
 _PAGE_BREAK, _HYPHEN = "\uffff", "\ufffe"  # PDFium gives the second for a hyphen at a line's end
-_BULLET = re.compile(r"[•◦▪■●○◆►▶➢✓‣·\ue000-\uf8ff]\s*|[-–*o]\s+(?=[^\sa-z\d])")
+_BULLET = re.compile(r"[•◦▪■●○◆►▶➢✓‣·\x80-\x9f\ue000-\uf8ff]\s*|[-–*o]\s+(?=[^\sa-z\d])")
 _NUMBERED = re.compile(r"(?:\(?(?:\d{1,3}|[a-z]|[ivx]{1,4})[.)]|\[\d{1,3}\])\s")
 _PAGE_NUMBER = re.compile(r"[-–— ]*(?:page )?(?:[\d–-]{1,7}|[ivx]{1,6})(?: ?(?:of|/) ?\d+)?[-–— ]*")
 _WITH_NUMBER = re.compile(r"(?:\d{1,4}|[ivx]{1,5}) .*|.* (?:\d{1,4}|[ivx]{1,5})")
@@ -22,8 +22,10 @@ _LEADERS = re.compile(r"(?:\. ?){5}")
 _INNER_END = re.compile(r"\w\w[.!?][\"”’)]? [A-Z]|[。！？।؟]")
 _BROKEN = re.compile(rf"(?<![^\W\d])([^\W\d]*+){_HYPHEN}({_PAGE_BREAK}*)([^\W\d]*)")
 _UNSPACED = re.compile(r"[\u3000-\u30ff\u4e00-\u9fff\uff00-\uff60]{2}")
+_KOREAN = re.compile("[가-힣]{2}")
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _MARGIN_ROWS = 3
+_ALIKE = 0.07  # the share by which two sizes of type may differ
 _GAP = 1.25  # of the usual distance between lines: more parts paragraphs
 _MOST_BETWEEN = 80  # blocks of tables and notes between two parts of a paragraph
 
@@ -36,6 +38,7 @@ class Line(NamedTuple):
     y: float  # of its baseline, upwards
     size: float
     style: str  # "bold" or "fixed" if all of it is so
+    spaced: bool  # a space ends it
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Body:
     size: float
     style: str
     leading: float  # from one line to the next, in sizes
+    width: float  # of a full line
 
     @classmethod
     def of(cls, lines: list[Line]) -> "Body":
@@ -55,7 +59,12 @@ class Body:
             for above, below in pairwise(lines)
             if _alike(above.size, size) and not SENTENCE_END.search(above.text)
         )
-        return cls(size, style, _commonest((s for s in steps if 0.8 < s[0] < 3.5), 1.2))
+        leading = _commonest((step for step in steps if 0.8 < step[0] < 3.5), 1.2)
+        widths = ((round(line.right - line.left, -1), len(line.text)) for line in lines)
+        return cls(size, style, leading, _commonest(widths, 0.0))
+
+    def is_filled_by(self, line: Line) -> bool:
+        return line.right - line.left > 0.8 * self.width and len(line.text) > 15
 
 
 @dataclass
@@ -149,9 +158,10 @@ def _continues(above: Line, line: Line, width: float, body: Body) -> bool:
         return True  # PDFium broke one line at a raised or lowered letter
     ended = SENTENCE_END.search(above.text) or above.text.endswith(":")
     goes_on = line.text[0].islower() and not ended
-    if not (
-        _alike(above.size, line.size) and 0.6 <= step < body.leading * (1.6 if goes_on else _GAP)
-    ):
+    leeway = 0.13 if body.is_filled_by(above) and not ended else _ALIKE  # for code within a line
+    if not _alike(above.size, line.size, leeway):
+        return False
+    if not 0.6 <= step < body.leading * (1.6 if goes_on else _GAP):
         return False
     if line.left > above.right or line.right < above.left:
         return False
@@ -203,8 +213,8 @@ def _rejoined(blocks: list[Block], body: Body) -> list[Block]:
         else:
             joined.append(block)
             between += 1
-            full = len(first.text.encode()) > 30 and (len(block.lines) > 1 or len(first.text) > 50)
-            if not (block.kind in PROSE and (full or _is_prose(block))):
+            long = len(first.text.encode()) > 30 and (len(block.lines) > 1 or len(first.text) > 50)
+            if not (block.kind in PROSE and (long or body.is_filled_by(first) or _is_prose(block))):
                 section = block.kind == "heading" and first.size > 1.12 * body.size
                 unfinished = None if section or between > _MOST_BETWEEN else unfinished
                 continue
@@ -222,26 +232,29 @@ def _resumes(last: Line, block: Block) -> bool:
     first = block.lines[0]
     if not _alike(last.size, first.size) or _NUMBERED.match(first.text):
         return False
-    if first.text[0].islower() and (
-        _is_prose(block) or len(first.text) > 30 or SENTENCE_END.search(first.text)
-    ):
+    ends = _is_prose(block) or SENTENCE_END.search(block.lines[-1].text) is not None
+    if first.text[0].islower() and (ends or len(first.text) > 30):
         return True
     turned = first.page > last.page or first.y > last.y + last.size
     full = last.right - last.left > 0.75 * (first.right - first.left) and len(last.text) > 15
-    return turned and full and _is_prose(block) and not last.text.endswith(":")
+    return turned and full and ends and not last.text.endswith(":")
 
 
 def _document(blocks: list[Block], pages: int) -> Document:
     """A mark stands in the text for each page's start, until the text is final."""
     texts, turns = [], []
     page = 0
+    # Korean lines break within words too. Some files tell those breaks from the others.
+    tells_spaces = any(line.spaced for block in blocks for line in block.lines[:-1])
     for block in blocks:
         turns.append(max(block.lines[0].page - page, 0))
         page, parts = page + turns[-1], [block.lines[0].text]
         for above, line in pairwise(block.lines):
-            glued = above.text.endswith(_HYPHEN) or _UNSPACED.match(above.text[-1] + line.text[0])
-            if above.text[-1] == "-" and above.text[-2:-1].isalnum():  # at a page's end
-                parts[-1], glued = parts[-1][:-1] + _HYPHEN, True
+            if above.text[-1] in "-\u2010\xad" and above.text[-2:-1].isalnum():  # PDFium missed it
+                parts[-1] = parts[-1][:-1] + _HYPHEN
+            joint = parts[-1][-1] + line.text[0]
+            in_word = tells_spaces and not above.spaced and _KOREAN.match(joint)
+            glued = joint[0] == _HYPHEN or in_word or _UNSPACED.match(joint)
             parts += ["" if glued else " ", _PAGE_BREAK * (line.page - page), line.text]
             page = max(page, line.page)
         text = "".join(parts).translate(_LIGATURES)
@@ -282,8 +295,8 @@ def _dehyphenated(texts: list[str]) -> list[str]:
     return [_BROKEN.sub(mended, text) if _HYPHEN in text else text for text in texts]
 
 
-def _alike(size: float, other: float) -> bool:
-    return abs(size - other) < 0.07 * max(size, other)
+def _alike(size: float, other: float, leeway: float = _ALIKE) -> bool:
+    return abs(size - other) < leeway * max(size, other)
 
 
 def _commonest(weighted: Iterable[tuple[T, int]], default: T) -> T:

@@ -1,19 +1,32 @@
 """A saved web page: its article, without navigation or comments."""
 
+import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
-import trafilatura
-
-from prosefold.documents.document import Document, Kind
+from prosefold.documents.document import PROSE, Document, Kind
 from prosefold.documents.source import Source
 from prosefold.documents.structure import SUPERSCRIPTS, Piece, assemble, table_row, tidy
 from prosefold.support.errors import UserError
+
+with warnings.catch_warnings():  # about proxies, which only its downloader would use
+    warnings.filterwarnings("ignore", "SOCKS support")
+    import trafilatura
 
 _UNSEEN = (
     "//sup[.//a] | //a[sup][not(normalize-space(text()))] | //del | //s | //figcaption | //nav"
 )
 _BLOCKS = {"head", "p", "list", "item", "quote", "table", "row", "div"}
+# The site speaking to its visitor, within the article.
+_APPEAL = re.compile(
+    r"^(?:subscribe|sign up|(?:follow|like) (?:us|.{1,60} (?:on|at))|filed under|share (?:this|on)"
+    r"|(?:last )?updated(?::| at| on)|additional reporting|if you (?:enjoyed|liked|buy))\b"
+    r"|\bclick(?:ing)? here|\bour (?:\w+ ){0,2}newsletters?\b|\b(?:to|in) your inbox\b"
+    r"|\bfollow (?:her|him|them|us) on\b|\b(?:may|can) be reached at\b",
+    re.IGNORECASE,
+)
+_LONGEST_APPEAL, _LINK_LABEL = 300, 16  # characters; a label is such as "See also:"
 
 
 def read_web_page(source: Source) -> Document:
@@ -26,6 +39,7 @@ def read_web_page(source: Source) -> Document:
     for element in page.iter("sup"):
         element.text = (element.text or "").translate(SUPERSCRIPTS)
     titles = [title for h1 in page.iter("h1") if (title := tidy(h1.text_content()))]
+    links = {tidy(link.text_content()) for link in page.iter("a")}
     article: Any = trafilatura.bare_extraction(page, include_comments=False)
     if article is None:
         raise UserError(
@@ -34,7 +48,18 @@ def read_web_page(source: Source) -> Document:
     pieces = list(_pieces(article.body, "paragraph"))
     if len(titles) == 1 and not any(tidy(text) == titles[0] for _, text in pieces):
         pieces.insert(0, ("heading", titles[0]))
-    return assemble(("heading" if tidy(text) in titles else kind, text) for kind, text in pieces)
+    return assemble((_kind(kind, tidy(text), titles, links), text) for kind, text in pieces)
+
+
+def _kind(marked: Kind, text: str, titles: list[str], links: set[str]) -> Kind:
+    """What is hardly more than a link leads to another article."""
+    if text in titles:
+        return "heading"
+    if marked not in PROSE or len(text) > _LONGEST_APPEAL:
+        return marked
+    label, _, rest = text.partition(": ")
+    is_link = text in links or (len(label) < _LINK_LABEL and rest and rest in links)
+    return "aside" if is_link or _APPEAL.search(text) else marked
 
 
 def _pieces(element: Any, kind: Kind) -> Iterator[Piece]:

@@ -30,7 +30,9 @@ _STYLE_KINDS: dict[Kind, tuple[str, ...]] = {
 _CHARACTERS = {"tab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Text boxes are read apart. Fallback repeats its sibling, for old programs.
 _NOT_INLINE = {"del", "moveFrom", "pPr", "drawing", "pict", "object", "Fallback", "rt"}
-_FORMULA_PARTS = tuple(f"{{*}}{tag}" for tag in ("f", "sSup", "sSub", "sSubSup", "rad", "nary"))
+_FORMULA_PARTS = tuple(
+    f"{{*}}{tag}" for tag in ("oMathPara", "f", "sSup", "sSub", "sSubSup", "rad", "nary", "func")
+)
 
 
 def read_word(source: Source) -> Document:
