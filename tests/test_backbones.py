@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -280,13 +281,22 @@ def test_a_repositorys_own_code_never_runs(tmp_path):
         prosefold.load(f"hf:{tmp_path}/mistyped")
 
 
-def test_without_a_network_the_error_names_the_offline_writer(tmp_path):
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    command = [sys.executable, "-m", "prosefold", "write", "dog", "--model", "writer-lm"]
-    done = subprocess.run(command, env=offline, capture_output=True, text=True)
-    assert (
-        done.returncode == 1 and done.stderr.count("\n") == 1 and "--model writer," in done.stderr
-    )
+def test_offline_mode_is_named_and_so_is_the_offline_writer(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    done = run("write", "dog", "--model", "writer-lm")
+    assert done.code == 1 and done.err.count("\n") == 1 and "--model writer," in done.err
+    assert "unset HF_HUB_OFFLINE" in done.err
+
+
+def test_a_gated_model_is_named_as_one(monkeypatch):
+    def refuse(*_, **__):
+        response = SimpleNamespace(status_code=403, headers={}, request=None)
+        raise huggingface_hub.errors.GatedRepoError("no access", response=response)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", refuse)
+    with pytest.raises(UserError, match=r"gated; accept its terms.*hf auth login"):
+        prosefold.load("hf:some/model")
 
 
 def test_the_offline_models_import_no_backbone_library():

@@ -7,7 +7,7 @@ from prosefold.recipes.model_settings import LeadSettings, Task
 from prosefold.runtime.folder import CONFIG_FILE, HUB, Config, folder_of, load_config
 from prosefold.summarize.lead import Lead
 from prosefold.summarize.summarizer import Summarizer
-from prosefold.support.errors import UserError
+from prosefold.support.errors import UserError, needs_train_extra
 from prosefold.write.writer import Writer
 
 
@@ -36,9 +36,10 @@ def open_model(
 
 def _open(name: str | Path, device: str, task: Task | None) -> Summarizer | Writer:
     if isinstance(name, str) and name.startswith(HUB):
-        from prosefold.lab.engines.opening import open_pretrained
+        with needs_train_extra(f"the model {name}"):
+            from prosefold.lab.engines.opening import open_pretrained
 
-        return open_pretrained(name.removeprefix(HUB), device, task)
+            return open_pretrained(name.removeprefix(HUB), device, task)
     if name == "lead-3" and not Path(name, CONFIG_FILE).is_file():
         recipe = load_recipe(name)
         return Summarizer(Lead(Config(recipe=recipe, search=recipe.search)))
@@ -46,6 +47,7 @@ def _open(name: str | Path, device: str, task: Task | None) -> Summarizer | Writ
     config = load_config(folder)
     if isinstance(config.recipe.model, LeadSettings):
         return Summarizer(Lead(config))
-    from prosefold.lab.engines.opening import open_trained
+    with needs_train_extra(f"the model {name}"):
+        from prosefold.lab.engines.opening import open_trained
 
-    return open_trained(folder, config, device)
+        return open_trained(folder, config, device)

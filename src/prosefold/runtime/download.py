@@ -121,7 +121,7 @@ class Source:
         except Exception as error:  # the client's errors have no common base
             if stops:
                 raise stops[0] from None
-            raise DownloadError(f"{self.name} cannot be downloaded: {_cause(error)}") from error
+            raise DownloadError(f"{self.name} cannot be downloaded: {cause_of(error)}") from error
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -132,8 +132,15 @@ def weight_files(folder: Path) -> list[Path]:
     return [folder / name for name in sorted({Path(name).name for name in names})]
 
 
-def _cause(error: BaseException | None) -> str:
+def cause_of(error: BaseException | None) -> str:
+    """Why the hub's client failed, and the cure."""
+    from huggingface_hub.errors import GatedRepoError, OfflineModeIsEnabled
+
     while error:
+        if isinstance(error, GatedRepoError):
+            return "it is gated; accept its terms on its page on the hub, then run `hf auth login`"
+        if isinstance(error, OfflineModeIsEnabled):
+            return "offline mode is on; unset HF_HUB_OFFLINE for one run"
         status = getattr(getattr(error, "response", None), "status_code", None)
         if status in (401, 403, 404) or type(error).__name__ == "HFValidationError":
             return "the hub lacks it or refuses it; check its name, and that you have access"

@@ -16,6 +16,7 @@ import transformers
 from torch import nn
 
 from prosefold.lab.layers.products import Linear
+from prosefold.runtime.download import DownloadError, cause_of
 from prosefold.support.errors import UserError
 from prosefold.support.files import write_whole
 
@@ -148,20 +149,12 @@ def _downloaded(name: str, revision: str | None, instead: str) -> Path:
     """The network is asked only for a model that is not yet whole in the hub's cache."""
     for local in (True, False):
         try:
-            folder = Path(
-                huggingface_hub.snapshot_download(
-                    name,
-                    revision=revision,
-                    allow_patterns=_FILES,
-                    local_files_only=local,
-                )
-            )
+            wanted: dict[str, Any] = {"revision": revision, "allow_patterns": _FILES}
+            folder = Path(huggingface_hub.snapshot_download(name, local_files_only=local, **wanted))
         except Exception as error:  # the client's errors have no common base
             if not local:
-                raise UserError(
-                    f"{name} cannot be downloaded ({type(error).__name__}); check its name and the"
-                    f" network, or use --model {instead}, which needs none"
-                ) from error
+                cure = f"{cause_of(error)}; or use --model {instead}, which needs no download"
+                raise DownloadError(f"{name} cannot be downloaded: {cure}") from error
         else:
             if _is_whole(folder):
                 break
