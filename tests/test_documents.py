@@ -140,6 +140,21 @@ def test_mail_gives_only_what_its_sender_meant(subject, subtype, body):
     assert read_document(bytes(made), "a.eml").notes == ("attachments are not read: times.pdf",)
 
 
+@pytest.mark.parametrize(
+    ("ending", "old", "new"),
+    [
+        ("eml", b"\n", b"\r"),
+        ("eml", b"\n", b"\r\n"),
+        ("eml", b"=\n", b"=  \n"),
+        ("md", b"# ", "#\xa0".encode()),
+        ("rtf", b"The old", b"\x1b[32mThe old"),
+    ],
+)
+def test_as_other_programs_save_it(ending, old, new):
+    data, name = MAKERS[ending](TITLE, PARAGRAPHS), f"a.{ending}"
+    assert old in data and read_document(data.replace(old, new), name) == read_document(data, name)
+
+
 def test_a_guessed_encoding_is_named_and_can_be_stated():
     data = b"The fare is \xa35."
     assert "--encoding" in read_document(data, "a.txt").notes[0]

@@ -27,7 +27,7 @@ _PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 def read_markdown(source: Source) -> Document:
-    text = source.text()
+    text = source.text().replace("\xa0", " ")  # macOS types one after "#"
     source.check_characters(len(text))
     return assemble(_pieces(_PARSER.parse(_EXTENSIONS.sub("", _FRONT_MATTER.sub("", text)))))
 
