@@ -4,11 +4,13 @@ import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import pytest
 from toys import corpus_for, examples_for, log_of, news, same_weights, train_tiny, write_corpus
@@ -83,6 +85,22 @@ def hold_a_corpus(data, opened):
     with open_corpus([data], SUMMARIES.roles(None, None, None), None, print):
         opened.set()
         time.sleep(60)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
+def test_no_file_is_open_when_its_folder_is_removed(pairs, tmp_path, monkeypatch):
+    """Windows would refuse."""
+    remove, held = shutil.rmtree, {}
+
+    def removing(folder, **options):
+        names = [os.path.realpath(entry) for entry in Path("/proc/self/fd").iterdir()]
+        names += Path("/proc/self/maps").read_text().split()
+        held[str(folder)] = [name for name in names if name.startswith(f"{folder}/")]
+        remove(folder, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", removing)
+    train_tiny("rewriter", pairs, tmp_path / "run", steps=1)
+    assert any("prosefold-corpus" in folder for folder in held) and not any(held.values())
 
 
 def test_a_killed_small_run_leaves_no_text_and_the_next_run_tidies_up(pairs, tmp_path, monkeypatch):
