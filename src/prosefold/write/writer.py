@@ -111,6 +111,17 @@ class Writer(Model[EssayEngine]):
         return results[0] if single else results
 
     def unfold(
+        self, topics: Topics, *, samples: int = 1, **options: Unpack[Options]
+    ) -> Generator[str | Essay, None, None]:
+        """What `write` would give, as it comes: each sample's text in pieces, then its `Essay`.
+
+        A piece is empty while the next words are not yet final. Work is done only while the next
+        item is awaited, so to close the generator is to stop it.
+        """
+        turns = self.unfold_in_turns(topics, samples=samples, **options)
+        return (event for turn in turns for event in turn)
+
+    def unfold_in_turns(
         self,
         topics: Topics,
         *,
@@ -120,23 +131,21 @@ class Writer(Model[EssayEngine]):
         temperature: float | None = None,
         beam: int | None = None,
         sentiment: str | None = None,
-    ) -> Generator[str | Essay, None, None]:
-        """What `write` gives, as it is written: each sample's text in pieces, then its `Essay`.
-
-        A piece is empty while the next words are not yet final. Work is done only while the next
-        item is awaited, so to close the generator is to stop it.
-        """
+    ) -> Iterator[Generator[str | Essay, None, None]]:
+        """As `unfold`, a few samples to a generator. Between two, no memory is held for them."""
         check_options(words=words, samples=samples)
         reading, settings = _required(topics), self._search(beam, temperature)
         example = Example("", "\n".join(reading.topics), label=sentiment or "")
         briefs = list(briefs_for([example] * samples, seed))
         self._check_sentiments(briefs)
         self.check(reading.topics, words)
-        return (
-            _noted(event, reading) if isinstance(event, Essay) else event
-            for start in range(0, samples, _UNFOLDED_TOGETHER)
-            for event in self._in_order(briefs[start : start + _UNFOLDED_TOGETHER], settings, words)
-        )
+
+        def turn(start: int) -> Generator[str | Essay, None, None]:
+            own = briefs[start : start + _UNFOLDED_TOGETHER]
+            for event in self._in_order(own, settings, words):
+                yield _noted(event, reading) if isinstance(event, Essay) else event
+
+        return map(turn, range(0, samples, _UNFOLDED_TOGETHER))
 
     def _in_order(
         self, briefs: list[Brief], settings: SearchSettings, words: int | None
