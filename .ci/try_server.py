@@ -1,4 +1,4 @@
-"""Starts an installed `prosefold serve`, and asks it for its page, a summary and an essay."""
+"""Starts an installed `prosefold serve`, and asks it for its page, a summary and its models."""
 
 import http.client
 import json
@@ -14,9 +14,9 @@ with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         connection = http.client.HTTPConnection(address, timeout=60)
         for method, path, body, expected in [
             ("GET", "/", None, b"<title>prosefold"),
-            ("GET", "/graph.js", None, b"essayWithGraph"),
+            ("GET", "/essay.js", None, b"essayCard"),
             ("POST", "/api/summarize", json.dumps({"text": "It works."}), b'"summary":"It works."'),
-            ("POST", "/api/write", json.dumps({"topics": ["dog"]}), b'"essay":'),
+            ("GET", "/api/models", None, b'"essayist"'),
         ]:
             connection.request(method, path, body, {"content-type": "application/json"})
             assert expected in connection.getresponse().read(), path

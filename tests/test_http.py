@@ -1,38 +1,60 @@
-import csv
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from types import SimpleNamespace
 
-import httpx
 import pytest
-from servers import comparison_to_rate, serving
+from servers import Scribe, connect, serving, wait_until
 from toys import ARTICLE
 
-from prosefold import UserError
-from prosefold.lab.comparison.ratings import CRITERIA, open_ratings
-from prosefold.metrics.agreement import krippendorff_alpha
+from prosefold import UserError, Writer
 from prosefold.summarize.summary import Summary
-from prosefold.support.limits import MOST_BODY_BYTES
+from prosefold.support.limits import MOST_BODY_BYTES, MOST_FILE_BYTES
 from prosefold.web.app import create_app
-from prosefold.web.worker import Worker
+from prosefold.web.essay_worker import EssayWorker, Unopened
+from prosefold.web.server import check_access
+from prosefold.web.summary_worker import SummaryWorker
+
+ENDLESS = {"topics": ["endless"], "samples": 1000, "model": "scribe"}
+TOKEN = "a-token-for-these-tests"
 
 
 @pytest.fixture(scope="module")
-def client(summarizer, writer):
+def scribe():
+    return Scribe()
+
+
+@pytest.fixture(scope="module")
+def client(summarizer, rewriter, writer, scribe):
+    def broken():
+        raise UserError("it failed (LocalEntryNotFoundError); use --model writer")
+
     workers = {
-        "summarizer": Worker("summary", lambda: summarizer),
-        "writer": Worker("essay", lambda: writer),
+        "summarizer": SummaryWorker(summarizer),
+        "rewriter": SummaryWorker(lambda: rewriter),
+        "writer": EssayWorker(Unopened(lambda: writer)),
+        "scribe": EssayWorker(Writer(scribe)),
+        "broken": EssayWorker(Unopened(broken)),
     }
-    with serving(create_app(workers, None)) as address, connect(address) as client:
+    with serving(create_app(workers)) as address, connect(address) as client:
         yield client
 
 
-def connect(address):
-    return httpx.Client(base_url=address, timeout=60, trust_env=False)
+@contextmanager
+def begun(client, path, body, length=None):
+    """A request whose client leaves as the block ends."""
+    data = json.dumps(body).encode()
+    head = f"POST {path} HTTP/1.1\r\nhost: 127.0.0.1\r\ncontent-type: application/json\r\n"
+    with socket.create_connection(("127.0.0.1", client.base_url.port), 20) as connection:
+        connection.sendall(f"{head}content-length: {length or len(data)}\r\n\r\n".encode() + data)
+        yield connection
 
 
 def as_json(result):
@@ -75,13 +97,22 @@ def test_requests_in_one_batch_do_not_change_each_other(client, writer):
         ("summarize", b'{"text": "secret\\ud800"}', "text:"),
         ("summarize", b'{"text": "secret", "beam": 65}', "beam:"),
         ("summarize", b'{"text": "secret", "temperature": NaN}', "temperature:"),
+        ("summarize", b'{"text": "secret", "temperature": 1e-300}', "too extreme"),
+        ("summarize", b'{"text": "secret", "\\ud800": 1}', ""),
+        ("summarize", b'{"text": "secret", "blocks": [[0, 7, "item"]]}', "lie in the text"),
+        ("summarize", b'{"text": "secret", "sentences": 1, "model": "rewriter"}', "in words"),
+        ("summarize/batch", b'{"texts": "secret"}', "texts: give a list"),
+        ("summarize/file", b"secret", "name: it is missing"),
+        ("summarize/file?name=a.txt&words=0", b"secret", "words: give 1 or more"),
+        ("document?name=a.pdf", b"%PDF-1.4 secret", "a.pdf"),
+        ("write", b'{"topics": "secret", "temperature": 1e300}', "too extreme"),
         ("summarize", b'{"text": "secret", "model": "../secret"}', "no such model"),
         ("summarize", b'{"text": "secret", "model": "writer"}', "no such model"),
         ("write", b'{"topics": []}', "at least one"),
         ("write", b'{"topics": ["secret", 1]}', "topics:"),
         ("write/stream", json.dumps({"topics": [f"secret{n}" for n in range(51)]}), "too many"),
     ],
-    ids=range(13),
+    ids=range(22),
 )
 def test_a_bad_body_gets_422_and_is_not_echoed(client, path, body, message):
     answer = client.post(f"/api/{path}", content=body, headers={"content-type": "application/json"})
@@ -89,11 +120,72 @@ def test_a_bad_body_gets_422_and_is_not_echoed(client, path, body, message):
     assert "secret" not in answer.text and len(answer.text) < 150
 
 
+def test_the_most_extreme_temperatures_that_are_taken_work(client):
+    for temperature in (1e-30, 1e30):
+        asked = {"temperature": temperature, "words": 20}
+        assert client.post("/api/write", json=asked | {"topics": "dog"}).json()["essay"]
+        for model in ("summarizer", "rewriter"):
+            answer = client.post("/api/summarize", json=asked | {"text": ARTICLE, "model": model})
+            assert answer.json()["summary"]
+
+
+def test_a_batch_and_a_file_give_what_python_gives(client, summarizer, tmp_path):
+    texts = [ARTICLE[: 150 * number] for number in range(20)]
+    answer = client.post("/api/summarize/batch", json={"texts": texts, "words": 30}).json()
+    assert answer["summaries"] == list(map(as_json, summarizer.summarize(texts, words=30)))
+    (path := tmp_path / "a.md").write_text(f"# Café\n\n```\nx = 1\n```\n\n{ARTICLE}", "utf-8")
+    document = client.post("/api/document?name=a.md", content=path.read_bytes()).json()
+    whole = client.post("/api/summarize/file?name=a.md&words=30", content=path.read_bytes()).json()
+    assert whole == as_json(summarizer.summarize(path, words=30)) | {"text": document["text"]}
+    parts = {key: document[key] for key in ("text", "blocks", "pages", "format")}
+    again = client.post("/api/summarize", json=parts | {"words": 30}).json()
+    assert again["phrases"] == whole["phrases"]
+    stated = client.post("/api/document?name=a.txt&encoding=cp1250", content=b"Price: \xa35.")
+    assert stated.json()["text"] == "Price: Ł5."
+
+
+def test_refusals_are_in_plain_words(client):
+    assert client.get("/api/write").json() == {"detail": "this address takes only POST"}
+    assert "/openapi.json" in client.get("/nothing").json()["detail"]
+    answer = client.post("/api/write/live", json={"topics": "dog", "model": "broken"})
+    assert answer.status_code == 502 and "Error" not in answer.text and "--" not in answer.text
+
+
 def test_a_large_body_gets_413_whether_or_not_it_says_its_size(client):
     body = b" " * (MOST_BODY_BYTES + 1)
-    assert [client.post("/api/summarize", content=c).status_code for c in (body, iter([body]))] == [
-        413
-    ] * 2
+    for content in (body, iter([body])):
+        assert client.post("/api/write", content=content).status_code == 413
+    with begun(client, "/api/document?name=a.pdf", "", MOST_FILE_BYTES + 1) as connection:
+        assert b" 413 " in connection.recv(100)
+
+
+def test_a_client_that_leaves_in_mid_body_logs_nothing(client, caplog, capfd):
+    with begun(client, "/api/summarize", "half", 1000):
+        time.sleep(0.05)
+    assert client.post("/api/summarize", json={"text": "It works."}).is_success
+    assert caplog.text == "" == capfd.readouterr().err
+
+
+@pytest.mark.parametrize("route", ["write", "write/stream", "write/live"])
+def test_endless_writing_blocks_no_one_and_ends_with_its_client(client, scribe, route):
+    with begun(client, f"/api/{route}", ENDLESS):
+        wait_until(lambda: scribe.under_way == 1)
+        assert client.post("/api/summarize", json={"text": ARTICLE}).is_success
+        answer = client.post("/api/write", json={"topics": "dog", "model": "scribe"})
+        assert "dog met the tide" in answer.json()["essay"] and scribe.under_way == 1
+    wait_until(lambda: scribe.under_way == 0)
+
+
+def test_many_long_requests_take_turns_and_only_four_hold_memory(client, scribe):
+    with ExitStack() as clients:
+        for _ in range(8):
+            clients.enter_context(begun(client, "/api/write", ENDLESS | {"topics": ["long"]}))
+        wait_until(lambda: scribe.under_way == 4)
+        before = scribe.begun
+        assert client.post("/api/write", json={"topics": "dog", "model": "scribe"}).is_success
+        assert scribe.begun - before < 1000
+    wait_until(lambda: scribe.under_way == 0)
+    assert scribe.most_under_way == 4
 
 
 @pytest.mark.parametrize(
@@ -110,10 +202,25 @@ def test_other_sites_cannot_call(client, headers):
     assert answer.status_code == 403 and "access-control-allow-origin" not in answer.headers
 
 
+def test_off_loopback_needs_a_token_which_then_guards_the_api():
+    for host, token in [("0.0.0.0", None), ("", None), ("::", None), ("0.0.0.0", "short")]:
+        with pytest.raises(UserError, match="PROSEFOLD_TOKEN"):
+            check_access(host, token)
+    for host, token in [("127.0.0.1", None), ("::1", None), ("0.0.0.0", TOKEN)]:
+        check_access(host, token)
+    with serving(create_app({}, token=TOKEN)) as address, connect(address) as client:
+        for given, status in [("", 401), ("Bearer wrong", 401), (f"Bearer {TOKEN}", 200)]:
+            headers = {"authorization": given, "host": "container.test"}
+            assert client.get("/api/models", headers=headers).status_code == status
+        assert client.get("/api/health").is_success and client.get("/").is_success
+
+
 def test_waiting_requests_are_batched_and_past_the_bound_get_503(caplog):
     batches, go = [], threading.Event()
 
     class Slow:
+        engine = SimpleNamespace(counts_sentences=False, suits_workers=False)
+
         def stream(self, texts, **options):
             batches.append(len(texts))
             go.wait()
@@ -121,11 +228,10 @@ def test_waiting_requests_are_batched_and_past_the_bound_get_503(caplog):
                 raise RuntimeError("secret")
             return map(Summary, texts)
 
-    app = create_app({"slow": Worker("summary", Slow)}, None, most_waiting=6)
+    app = create_app({"slow": SummaryWorker(Slow())}, most_waiting=6)
     with serving(app) as address, connect(address) as client, ThreadPoolExecutor(8) as pool:
         sent = [pool.submit(client.post, "/api/summarize", json={"text": f"{n}"}) for n in range(8)]
-        while sum(future.done() for future in sent) < 2:
-            time.sleep(0.01)
+        wait_until(lambda: sum(future.done() for future in sent) == 2)
         assert client.get("/api/health").status_code == 200
         go.set()
         answers = [future.result() for future in sent]
@@ -136,76 +242,34 @@ def test_waiting_requests_are_batched_and_past_the_bound_get_503(caplog):
     assert "RuntimeError" in caplog.text and "secret" not in caplog.text
 
 
-def test_the_command_prints_its_address_and_logs_no_text():
-    command = [sys.executable, "-m", "prosefold", "serve", "--port", "0"]
+WITHOUT_TORCH = """
+import sys
+sys.modules.update(dict.fromkeys(["torch", "transformers", "peft", "matplotlib", "pyarrow"]))
+from prosefold.cli import main
+sys.exit(main(["serve", "--port", "0", "--model", "lead-3", "--model", "essayist"]))
+"""
+
+
+def test_the_command_needs_no_torch_logs_no_text_and_stops_in_mid_work():
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        [sys.executable, "-c", WITHOUT_TORCH],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | {"PROSEFOLD_TOKEN": ""},
     ) as server:
         try:
             with connect(server.stdout.readline().strip()) as client:
-                assert (
-                    client.base_url.host == "127.0.0.1"
-                    and "<title>prosefold" in client.get("/").text
-                )
-                assert client.get("/api/models").json()["essay"] == ["writer", "writer-lm"]
-                assert client.post("/api/summarize?secret", json={"text": "A secret."}).is_success
+                assert client.base_url.host == "127.0.0.1"
+                assert "<title>prosefold" in client.get("/").text
+                assert client.get("/api/models").json()["essay"] == ["essayist"]
+                long = {"texts": [ARTICLE * 10] * 1000}
+                with begun(client, "/api/summarize/batch", long) as connection:
+                    answer = client.post("/api/summarize?secret", json={"text": "A secret."})
+                    assert answer.json()["summary"] == "A secret."
+                    server.terminate()
+                    assert b" 503 " in connection.recv(100)
+            assert server.stdout.read() == ""  # which ends only when its workers have too
+            assert server.wait(10) == -signal.SIGTERM
         finally:
-            server.send_signal(signal.SIGINT)
-        assert server.stdout.read() == ""
-    assert server.returncode == 0
-
-
-def test_ratings_are_blind_survive_a_restart_and_a_cut_line_and_export(tmp_path):
-    folder, criteria = comparison_to_rate(tmp_path), CRITERIA["essay"]
-    orders = []
-    for rater in ("ann", "=bo"):
-        with (
-            open_ratings(folder) as ratings,
-            serving(create_app({}, ratings)) as address,
-            connect(address) as client,
-        ):
-            with pytest.raises(UserError, match="another server"), open_ratings(folder):
-                pass
-            answer, order = client.post("/api/rate/next", json={"rater": rater}), []
-            while item := answer.json()["item"]:
-                assert "alpha" not in answer.text and len(answer.json()["nearest"]) == 10
-                order.append(item)
-                scores = dict.fromkeys(criteria, 5 if "otter." in answer.json()["text"][:11] else 2)
-                body = {"rater": rater, "item": item}
-                assert (
-                    client.post("/api/rate", json=body | {"scores": {"fluency": 3}}).status_code
-                    == 422
-                )
-                answer = client.post("/api/rate", json=body | {"scores": scores})
-            orders.append(order)
-            tables = [client.get(f"/api/rate/{name}.csv").content for name in ("ratings", "means")]
-        with (folder / "ratings.jsonl").open("a") as file:
-            file.write('\n{"format": 1, "ra')
-    rows, means = (list(csv.DictReader(t.decode("utf-8-sig").splitlines())) for t in tables)
-    assert orders[0] != orders[1] and sorted(orders[0]) == sorted(orders[1])
-    assert len(rows) == 12 and {row["rater"] for row in rows} == {"ann", "'=bo"}
-    assert "'=SUM(A1)" in {row["text"] for row in rows}
-    by_system = {row["system"]: float(row["fluency"]) for row in means}
-    assert (by_system["alpha"], by_system["beta"], float(means[-1]["fluency"])) == (2, 3.5, 1)
-
-
-def test_krippendorffs_alpha_on_his_own_example():
-    """From "Computing Krippendorff's Alpha-Reliability": four raters, with gaps."""
-    units = [
-        "111",
-        "2232",
-        "3333",
-        "3333",
-        "2222",
-        "1234",
-        "4444",
-        "1121",
-        "2222",
-        "555",
-        "11",
-        "3",
-    ]
-    assert krippendorff_alpha([list(map(int, unit)) for unit in units]) == pytest.approx(
-        0.849, abs=5e-4
-    )
-    assert krippendorff_alpha([[3], [4]]) is None
+            server.kill()

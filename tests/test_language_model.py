@@ -1,17 +1,13 @@
 """The ONNX engine, against transformers; and how its backbone is fetched and kept."""
 
-import json
 import subprocess
 import sys
-import threading
-from hashlib import sha1
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
 import torch
 import transformers
-from huggingface_hub import constants, hf_api
+from hub import stand_in_hub
 from tiny_backbones import tiny_backbone
 
 import prosefold
@@ -109,44 +105,8 @@ def test_what_cannot_be_run_is_refused_in_one_line(tmp_path):
 def hub(tmp_path, monkeypatch):
     """A stand-in on this machine, which has `tiny/llama` and `tiny/mistral`."""
     folders = {name: tiny_backbone(tmp_path / name, name) for name in ("llama", "mistral")}
-    commit, fetched = "a" * 40, []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            parts = self.path.partition("?")[0].strip("/").split("/")
-            api = parts[0] == "api"
-            if not (folder := folders.get(parts[3 if api else 1])):
-                self.send_error(404)
-                return b""
-            files = [{"rfilename": p.name, "size": p.stat().st_size} for p in folder.iterdir()]
-            tree = [{"type": "file", "path": f["rfilename"], "oid": commit, **f} for f in files]
-            about = tree if "tree" in parts else {"id": "tiny", "sha": commit, "siblings": files}
-            body = json.dumps(about).encode() if api else (folder / parts[-1]).read_bytes()
-            self.send_response(200)
-            self.send_header("X-Repo-Commit", commit)
-            self.send_header("ETag", sha1(body).hexdigest())
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            return body
-
-        def do_GET(self):
-            fetched.append(self.path.rpartition("/")[2])
-            self.wfile.write(self.do_HEAD())
-
-        def log_message(self, *arguments):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        address = f"http://127.0.0.1:{server.server_port}"
-        template = address + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "ENDPOINT", address)
-        monkeypatch.setattr(hf_api.api, "endpoint", address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        yield fetched
-        server.shutdown()
+    with stand_in_hub(folders, tmp_path / "hub", monkeypatch) as server:
+        yield server.fetched
 
 
 @pytest.mark.parametrize("stage", ["download", "convert"])

@@ -79,5 +79,5 @@ def test_a_comparison_and_its_ratings_carry_on(made, steps):
     prosefold.compare(["pgc", "summarizer"], **call, control=True)
     assert {step[:2] for step in steps} == {("rewriter+likelihood", 1)}
     with open_ratings(Path("table")) as ratings:
-        ratings.add("first", ratings.next_for("first")["item"], {"readability": 3})
+        ratings.add("first", ratings.show("first")["item"], {"readability": 3})
     assert {rating[1] for rating in rated()} == {2, 3, 5}

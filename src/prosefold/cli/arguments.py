@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from prosefold import __version__
-from prosefold.cli import commands, graph_commands, summarize, write
+from prosefold.cli import commands, graph_commands, serve, summarize, write
 from prosefold.cli.options import search_options, shared_options
 
 _DATA = "a file, or a folder of train.*, validation.* and test.*"
@@ -30,7 +30,7 @@ def build_parser() -> ArgumentParser:
     _train(_command(top, commands.train, "train a model; the same command resumes a stopped run"))
     _evaluate(_command(top, commands.evaluate, "score a model, or any tool's outputs"))
     _compare(_command(top, commands.compare, "train and score several systems, for one table"))
-    _serve(_command(top, commands.serve, "start the web page and the HTTP API, on this machine"))
+    serve.add_options(_command(top, serve.serve, "start the web page and the HTTP API"))
     graph = top.add_parser("graph", help="build or show a knowledge graph")
     of_graph = graph.add_subparsers(required=True, metavar="COMMAND")
     _build(_command(of_graph, graph_commands.build, "store a graph so that it opens at once"))
@@ -48,17 +48,6 @@ def _command(group: Any, run: Callable[..., None], about: str) -> ArgumentParser
         about = "of files that are not Unicode, as in cp1252; default: a guess"
         parser.add_argument("--encoding", metavar="NAME", help=about)
     return parser
-
-
-def _serve(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--model", dest="models", action="append", default=[], metavar="MODEL",
-        help="a name or a folder; may be repeated (default: the bundled ones)",
-    )  # fmt: skip
-    add("--port", type=int, default=8000, help="0 takes a free one (default: %(default)s)")
-    add("--rate", type=Path, metavar="FOLDER", help="a comparison, whose outputs people can rate")
-    shared_options(parser)
 
 
 def _build(parser: ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """What each command does with its options."""
 
 import json
-from contextlib import suppress
 from typing import Any
 
 from prosefold import api
@@ -24,13 +23,6 @@ def compare(
 def evaluate(as_json: bool, **options: Any) -> None:
     evaluation = api.evaluate(**options)
     print(json.dumps(evaluation.to_dict()) if as_json else evaluation)
-
-
-def serve(**options: Any) -> None:
-    from prosefold.web import server
-
-    with suppress(KeyboardInterrupt):  # the usual way to stop a server
-        server.serve(**options)
 
 
 def recipes(name: str | None) -> None:

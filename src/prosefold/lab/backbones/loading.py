@@ -23,7 +23,8 @@ from prosefold.support.files import write_whole
 # No code and no pickles are among these, so none is even downloaded.
 _FILES = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 # The bundled adapter fits these weights alone, whatever their publisher uploads later.
-_REVISIONS = {"HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
+BUNDLED_BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac"
+_REVISIONS = dict([BUNDLED_BACKBONE])
 _SAFELY: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 _UNLIMITED = 10**9  # tokenizers give a huge number where they know no limit
 _REVISION_FILE = "backbone.json"

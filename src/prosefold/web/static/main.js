@@ -1,7 +1,9 @@
-import { byId } from "./shared.js";
-import "./summarize.js";
-import "./write.js";
-import "./rate.js";
+// Each view has one state, and one `render` that makes the page match it.
+import { byId, sentence } from "./dom.js";
+import { call } from "./server.js";
+import { startRating } from "./rate.js";
+import { startSummarizing } from "./summarize.js";
+import { startWriting } from "./write.js";
 
 function showView() {
   const links = [...document.querySelectorAll("nav a")];
@@ -12,12 +14,18 @@ function showView() {
   }
 }
 
-addEventListener("hashchange", showView);
-showView();
-
-const served = await (await fetch("api/models")).json();
-for (const task of ["summary", "essay"]) {
-  byId(`${task}-model`).append(...served[task].map((name) => new Option(name, name)));
-  byId(`${task}-model`).parentElement.hidden = served[task].length < 2;
+// A missed drop would have the browser leave the page for the file.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
-byId(served.rating ? "rater-form" : "no-rating").hidden = false;
+
+try {
+  const served = await (await call("api/models")).json();
+  addEventListener("hashchange", showView);
+  showView();
+  startSummarizing(served);
+  startWriting(served);
+  startRating(served);
+} catch (error) {
+  byId("page-problem").textContent = `${sentence(error.message)} Then reload this page.`;
+}
