@@ -64,7 +64,10 @@ def training(options: Namespace) -> Rows:
 
 
 def http(options: Namespace) -> Rows:
-    rows, out = written(options, "cnn-raw", 2000), options.scratch / "summaries.jsonl"
+    rows, out = (
+        written(options, "cnn-raw", max(options.counts)),
+        options.scratch / "summaries.jsonl",
+    )
     given = "--data", rows, "--out", out, "--device", options.device
     by_command = measure("-m", "prosefold", "summarize", *given)
     articles, expected = (
@@ -73,12 +76,14 @@ def http(options: Namespace) -> Rows:
     )
     served = load.under_load(articles, options.device)
     yield row("HTTP, one article", {"seconds": served["alone"]})
-    work = "HTTP, 2,000 articles from 32 clients, against the command"
+    work = f"HTTP, {len(articles):,} articles from 32 clients, against the command"
     yield row(work, served, by_command, 0.7) | {
         "errors": served["summaries"].count(None),
         "differing": sum(a != b for a, b in zip(served["summaries"], expected, strict=True)),
         "megabytes_by_quarter": served["by_quarter"],
     }
+    for name, seconds in load.beside_essays(articles, options.device).items():
+        yield row(f"HTTP, beside 1,000 essays: {name}", {"seconds": seconds})
 
 
 def decoding(options: Namespace, name: str, model: str, corpus: str, count: int) -> dict:
