@@ -1,4 +1,6 @@
+import asyncio
 import json
+import operator
 import os
 import signal
 import socket
@@ -7,7 +9,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +21,7 @@ from prosefold.summarize.summary import Summary
 from prosefold.support.limits import MOST_BODY_BYTES, MOST_FILE_BYTES
 from prosefold.web.app import create_app
 from prosefold.web.essay_worker import EssayWorker, Unopened
+from prosefold.web.runners import Processes, Thread
 from prosefold.web.server import check_access
 from prosefold.web.summary_worker import SummaryWorker
 
@@ -174,6 +177,41 @@ def test_endless_writing_blocks_no_one_and_ends_with_its_client(client, scribe, 
         answer = client.post("/api/write", json={"topics": "dog", "model": "scribe"})
         assert "dog met the tide" in answer.json()["essay"] and scribe.under_way == 1
     wait_until(lambda: scribe.under_way == 0)
+
+
+def test_a_search_ends_at_the_step_when_it_is_cancelled(writer, monkeypatch):
+    steps, cancelled, thread = [], threading.Event(), Thread()
+    step = writer.engine.generator.step
+
+    def held(*arguments):
+        steps.append(cancelled.wait(20))
+        return step(*arguments)
+
+    async def begin_and_leave():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(thread.run(writer.write, "dog"), 0.2)
+        cancelled.set()
+        await thread.run(int)
+
+    monkeypatch.setattr(writer.engine.generator, "step", held)
+    asyncio.run(begin_and_leave())
+    assert len(steps) <= 1
+    asyncio.run(thread.run(writer.write, "dog"))
+    assert len(steps) > 10
+
+
+def test_a_worker_process_is_replaced_when_it_is_abandoned_or_crashes():
+    async def trials(pool):
+        first = await pool.run(os.getpid)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(pool.run(time.sleep, 600), 0.05)
+        assert await asyncio.wait_for(pool.run(os.getpid), 60) != first
+        with pytest.raises(ChildProcessError):
+            await pool.run(os._exit, 1)
+        assert await pool.run(abs, -1) == 1
+
+    with closing(Processes(operator.call, 1)) as pool:
+        asyncio.run(trials(pool))
 
 
 def test_many_long_requests_take_turns_and_only_four_hold_memory(client, scribe):

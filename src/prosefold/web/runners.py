@@ -14,6 +14,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
+from prosefold.support.stopping import STOP
 from prosefold.web.problems import refusal_for
 
 T = TypeVar("T")
@@ -43,7 +44,17 @@ class Thread:
         self.executor = ThreadPoolExecutor(1)
 
     async def run(self, work: Callable[..., T], *arguments: Any) -> T:
-        return await asyncio.wrap_future(self.executor.submit(work, *arguments))
+        """To be cancelled also ends a search that is under way."""
+        left = threading.Event()
+
+        def stoppably() -> T:
+            STOP.set(left)
+            return work(*arguments)
+
+        try:
+            return await asyncio.wrap_future(self.executor.submit(stoppably))
+        finally:
+            left.set()
 
 
 class Processes:

@@ -13,6 +13,7 @@ from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.rules import Rule
 from prosefold.lab.search.strategies import Strategy
 from prosefold.support.arrays import Array
+from prosefold.support.stopping import stop_if_asked
 from prosefold.text.vocabulary import END, PAD, START
 
 # Finished inputs stay in the batch until it can shrink to one of these sizes. Shrinking copies the
@@ -51,6 +52,7 @@ def search(
     found: list[list[Hypothesis]] = [[] for _ in range(batch)]
 
     while True:
+        stop_if_asked()
         read = torch.from_numpy(last).to(device)
         state, distribution, attention = generator.step(encoding, state, read)
         for rule in rules:
