@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import shlex
 from pathlib import Path
@@ -9,14 +10,16 @@ from toys import corpus_for, news, same_weights, stories, tiny_settings, write_c
 
 import prosefold
 from prosefold import UserError
+from prosefold.corpus.example import Example
+from prosefold.lab.comparison import entries
 from prosefold.lab.comparison.result import Comparison
-from prosefold.lab.training import loop
+from prosefold.lab.training import cache, loop
 from prosefold.metrics.intervals import paired_bootstrap
 from prosefold.metrics.nearest import Nearest
 
 
 def corpus(folder, recipe, make):
-    for seed, (split, count) in enumerate({"train": 32, "validation": 6, "test": 12}.items()):
+    for seed, (split, count) in enumerate({"train": 32, "validation": 6, "test": 20}.items()):
         corpus_for(recipe, folder / f"{split}.csv", make(count, seed))
     return folder
 
@@ -91,7 +94,7 @@ def test_an_interrupted_comparison_resumes_and_a_finished_one_trains_nothing(tmp
 
 def test_outputs_and_models_join_as_rows_and_names_stay_text(tmp_path, run):
     data, name = corpus(tmp_path / "data", "gan", news), "<b>|100%_"
-    (tmp_path / "theirs.txt").write_text("".join(f"<script>{row.target}\n" for row in news(12, 2)))
+    (tmp_path / "theirs.txt").write_text("".join(f"<script>{row.target}\n" for row in news(20, 2)))
     options = (
         "--data",
         data,
@@ -108,17 +111,81 @@ def test_outputs_and_models_join_as_rows_and_names_stay_text(tmp_path, run):
     last = list(csv.DictReader(files["table.csv"].splitlines()))[-1]
     assert float(last["rouge1"]) == pytest.approx(800 / 9) and float(last["p"]) < 0.01
     (tmp_path / "theirs.txt").write_text("one line\n")
-    assert "1 outputs for 12" in run("compare", *options).err
+    assert "1 outputs for 20" in run("compare", *options).err
+
+
+def scored(tmp_path, rows, outputs=(), recipe="pgc", **options):
+    """A file's rows and some tools' `outputs`, with nothing trained."""
+    files = {name: tmp_path / f"{name}.jsonl" for name in outputs}
+    for name, path in files.items():
+        path.write_text("".join(json.dumps({"output": text}) + "\n" for text in outputs[name]))
+    data = corpus_for(recipe, tmp_path / "rows.csv", rows)
+    return prosefold.compare(
+        [], data=data, out=tmp_path / "out", outputs=files, quiet=True, **options
+    )
+
+
+@pytest.mark.parametrize("rows", [news(1), news(19), news(1) * 30, news(20)])
+def test_intervals_and_p_need_twenty_different_inputs(tmp_path, rows):
+    rows = [row._replace(id=number) for number, row in enumerate(rows)]
+    table = scored(tmp_path, rows, {"best": [row.target for row in rows]})
+    assert table.examples == len(rows) and table["best"].figures["rouge1"].value == 100
+    enough, files = len(rows) == 20, ("table.md", "table.tex", "report.html")
+    for text in (str(table), *((tmp_path / "out" / name).read_text("utf-8") for name in files)):
+        assert ("0.003" in text) == bool(re.search(r"(±|pm\$)\d", text)) == enough
+        assert ("need 20 different test inputs" in text) != enough
+    first, *_ = csv.DictReader((tmp_path / "out/differences.csv").read_text("utf-8-sig").split())
+    assert float(first["value"]) > 0 and bool(first["p"]) == bool(first["low"]) == enough
+    assert Comparison.load(tmp_path / "out") == table
+
+
+def test_with_nothing_to_train_no_essay_is_its_own_baseline(tmp_path):
+    topics = ["otter\nboat", "boat\notter", "otter\ndrum", "lynx\ndrum\nmap"]
+    rows = [Example(n, each, f"Essay number {n}.") for n, each in enumerate(topics)]
+    table = scored(tmp_path, rows, recipe="tav")
+    nearest = {int(sample.id): sample.outputs["nearest essay"][-2] for sample in table.samples}
+    assert nearest == {0: "2", 1: "2", 2: "0", 3: "2"}
+    assert "novelty" not in table.rows[0].figures and "no training essays" in str(table)
+
+
+def test_a_folder_keeps_the_test_rows_that_it_began_with(tmp_path):
+    write_corpus(tmp_path / "data" / "rows.csv", news(50))
+    assert compare([], tmp_path, "whole").examples == 50
+    with pytest.raises(UserError, match="on other rows of it"):
+        compare(["pgc"], tmp_path, "whole")
+    trained = compare(["pgc"], tmp_path)
+    assert trained.examples == compare([], tmp_path).examples == 5
+    assert "pgc took too few steps to learn much (10 in likelihood, 3 in coverage)" in str(trained)
+
+
+def test_blank_and_unvarying_outputs_are_named(tmp_path):
+    outputs = {"mute": ["", " ", "A boat."], "stuck": ["A."] * 3, "sound": ["A.", "A.", "B."]}
+    assert scored(tmp_path, news(3), outputs).notes[1:] == (
+        "mute wrote nothing for 2 of 3 inputs.",
+        "stuck wrote the same text for every input.",
+    )
+
+
+def test_outputs_are_decoded_again_once_the_code_changes(tmp_path, monkeypatch, rewriter):
+    source, loads = tmp_path / "package" / "lab" / "search" / "loop.py", []
+    source.parent.mkdir(parents=True)
+    monkeypatch.setattr(cache, "PACKAGE", tmp_path / "package")
+    monkeypatch.setattr(entries, "code_fingerprint", cache.code_fingerprint.__wrapped__)
+    monkeypatch.setattr(prosefold.api, "load", lambda *_, **__: loads.append(code) or rewriter)
+    for code in ("first", "first", "second"):
+        source.write_text(code)
+        table = scored(tmp_path, news(2), models=["rewriter"])
+    assert loads == ["first", "second"] and "No row was held out" in str(table)
 
 
 @pytest.mark.parametrize("recorded", [True, False])
-@pytest.mark.parametrize("first", ["a.csv", "data"])
+@pytest.mark.parametrize("first", ["a.csv", "data", "untested"])
 def test_another_corpus_is_refused_and_changes_nothing(tmp_path, first, recorded):
     def compared(name):
-        return prosefold.compare([], data=tmp_path / name, out=tmp_path / "out", quiet=True)
+        return prosefold.compare("lead-3", data=tmp_path / name, out=tmp_path / "out", quiet=True)
 
     corpus(tmp_path / "data", "pgc", news)
-    for seed, name in enumerate(["a.csv", "b.csv", "other/test.csv"], 7):
+    for seed, name in enumerate(["a.csv", "b.csv", "other/test.csv", "untested/train.csv"], 7):
         write_corpus(tmp_path / name, news(40, seed))
     table = compared(first)
     if not recorded:  # as an earlier release left it

@@ -73,8 +73,9 @@ def test_a_comparison_and_its_ratings_carry_on(made, steps):
     call = made["calls"]["compare"] | {"out": "table", "quiet": True}
     after = prosefold.compare(["pgc", "summarizer"], **call)
     assert not steps and rated() == ratings
-    assert after["rewriter"].figures == before["summarizer"].figures
-    assert after["pgc"] == before["pgc"]
+    for now, then in ((after["rewriter"], before["summarizer"]), (after["pgc"], before["pgc"])):
+        assert [f.value for f in now.figures.values()] == [f.value for f in then.figures.values()]
+        assert now.costs()[:3] == then.costs()[:3]
 
     prosefold.compare(["pgc", "summarizer"], **call, control=True)
     assert {step[:2] for step in steps} == {("rewriter+likelihood", 1)}

@@ -9,6 +9,7 @@ import numpy as np
 from prosefold.support.arrays import Array
 
 RESAMPLES = 1000
+FEWEST_EXAMPLES = 20  # with fewer, the bootstrap's intervals are far too narrow
 
 
 class PairedTest(NamedTuple):

@@ -1,4 +1,4 @@
-"""Making each row's outputs. Those that exist already are read back, not decoded again."""
+"""Making each row's outputs. Those that this very code has made are read back."""
 
 import hashlib
 import json
@@ -11,6 +11,7 @@ from typing import Any
 from prosefold.corpus.example import Example
 from prosefold.lab.comparison.plan import CONTROL, stages_of
 from prosefold.lab.comparison.result import Curve
+from prosefold.lab.training.cache import code_fingerprint
 from prosefold.lab.training.corpus import file_fingerprint
 from prosefold.lab.training.run_folder import RunFolder
 from prosefold.recipes.schema import DiscriminatorStage, Recipe
@@ -29,6 +30,7 @@ class Entry:
     decoding_seconds: float | None = None
     examples_seen: int | None = None
     training_seconds: float | None = None
+    caveat: str | None = None  # about its training
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ class Decoding:
 
     def entry(self, name: str, model: str | Path, seed: int) -> Entry:
         sources = [example.source for example in self.examples]
-        key = hashlib.sha256(json.dumps([_identity(model), seed, sources]).encode())
+        code = code_fingerprint("**/*.py", "bundled/essayist/*")
+        key = hashlib.sha256(json.dumps([code, _identity(model), seed, sources]).encode())
         path = self.folder / f"{key.hexdigest()[:24]}.json"
         if not path.exists():
             self.say(f"decoding {len(sources):,} inputs with {name}")
@@ -64,6 +67,7 @@ class Decoding:
                 name = recipe.name if is_last else f"{recipe.name} after {stage}"
                 entry = self.entry(name, run.stage(stage), seed)
                 entries.append(replace(entry, examples_seen=seen, training_seconds=last["seconds"]))
+        entries[-1] = replace(entries[-1], caveat=run.too_brief())
         return entries
 
 

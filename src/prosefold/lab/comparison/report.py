@@ -32,6 +32,7 @@ def write_report(result: Comparison, path: Path) -> None:
         f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title>',
         f'<meta name="viewport" content="width=device-width"><style>{_STYLE}</style>',
         f"<h1>{title}</h1>{_table(result.cells())}<p>{escape(result.caption())}</p>",
+        *(f"<p><b>{escape(note)}</b></p>" for note in result.notes),
         f"<p><code>{escape(result.signature)}</code></p>",
         f"<h2>Differences in {TITLES[main]}</h2><p>Each row less each column. * marks p below 0.05,"
         " with no correction for the number of pairs, and none for the luck of training.</p>",
@@ -55,7 +56,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 def _differences(result: Comparison, figure: str) -> list[list[str]]:
     names = [row.name for row in result.rows]
     found = {
-        (d.first, d.second): f"{d.value:+.2f}" + "*" * (d.p < 0.05)
+        (d.first, d.second): f"{d.value:+.2f}" + "*" * (d.p is not None and d.p < 0.05)
         for d in result.differences
         if d.figure == figure
     }

@@ -10,7 +10,7 @@ from prosefold.recipes.model_settings import Task
 from prosefold.recipes.settings import Settings, first_problem
 from prosefold.support.errors import UserError, check_format
 
-FORMAT = 1
+FORMAT = 2
 RESULT_FILE = "comparison.json"
 TITLES = {
     "rouge1": "ROUGE-1", "rouge2": "ROUGE-2", "rougeL": "ROUGE-L", "bleu": "BLEU",
@@ -48,14 +48,14 @@ class Row(Settings):
 
 
 class Difference(Settings):
-    """`first` less `second`, by the paired bootstrap."""
+    """`first` less `second`, by the paired bootstrap if there are enough examples."""
 
     first: str
     second: str
     figure: str
     value: float
-    interval: tuple[float, float]
-    p: float
+    interval: tuple[float, float] | None = None
+    p: float | None = None
 
 
 class Sample(Settings):
@@ -74,7 +74,7 @@ class Curve(Settings):
 
 
 class Comparison(Settings):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     task: Task
     data: str
     examples: int
@@ -84,6 +84,7 @@ class Comparison(Settings):
     differences: list[Difference]
     curves: dict[str, Curve]
     samples: list[Sample]
+    notes: tuple[str, ...] = ()  # why the table may say less than it seems to
 
     def __getitem__(self, name: str) -> Row:
         return {row.name: row for row in self.rows}[name]
@@ -95,11 +96,15 @@ class Comparison(Settings):
             "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
             for name, *rest in rows
         )
-        return "\n".join([*lines, "", self.caption(), self.signature])
+        return "\n".join([*lines, "", self.caption(), *self.notes, self.signature])
 
     @property
     def main_figure(self) -> str:
         return next(iter(self.rows[0].figures))
+
+    @property
+    def has_intervals(self) -> bool:
+        return self.rows[0].figures[self.main_figure].interval is not None
 
     def p_value(self, row: Row) -> float | None:
         """For the main figure, against the baseline."""
@@ -115,15 +120,20 @@ class Comparison(Settings):
             [row.name, *(row.figures[n].cell() for n in names), _p(self.p_value(row)), *row.costs()]
             for row in self.rows
         )
-        return [["System", *map(TITLES.__getitem__, names), "p", *costs], *rows]
+        table = [["System", *map(TITLES.__getitem__, names), "p", *costs], *rows]
+        at = len(names) + 1
+        return table if self.has_intervals else [row[:at] + row[at + 1 :] for row in table]
 
     def caption(self) -> str:
         seeds = f"Means of {self.seeds} seeds, with their standard deviation in brackets."
+        sureness = (
+            " ± is half a 95% interval over examples. p is the paired bootstrap's, for"
+            f" {TITLES[self.main_figure]} against {self.rows[0].name}."
+        )
         return (
-            f"{self.examples:,} test examples of {self.data}."
-            f" {seeds if self.seeds > 1 else 'One seed.'} ± is half a 95% interval over examples."
-            f" p is the paired bootstrap's, for {TITLES[self.main_figure]} against"
-            f" {self.rows[0].name}. Decoding is the time for each input of a batch."
+            f"{self.examples:,} test example{'s' * (self.examples > 1)} of {self.data}."
+            f" {seeds if self.seeds > 1 else 'One seed.'}{sureness * self.has_intervals}"
+            " Decoding is the time for each input of a batch."
         )
 
     @classmethod

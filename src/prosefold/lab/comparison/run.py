@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -102,7 +102,8 @@ def run_comparison(
                 curves.setdefault(recipe.name, curve_of(recipe, run))
         entries += [decoding.entry(_row_name(model), model, 0) for model in contest.models]
         entries += [Entry(name, [texts[n] for n in kept]) for name, texts in given.items()]
-        result = tabulated(contest.data.resolve().name, task, entries, scoring, curves)
+        notes = list(_notes(contest, task, splits))
+        result = tabulated(contest.data.resolve().name, task, entries, scoring, curves, notes)
         write_tables(result, contest.out)
         write_report(result, contest.out / "report.html")
         write_whole(contest.out / RESULT_FILE, result.model_dump_json(indent=1))
@@ -146,15 +147,28 @@ def _check(contest: Contest) -> None:
 
 def _splits(contest: Contest, task: Task) -> Splits:
     layout, data = LAYOUTS[task], contest.data
+    trains = any(not isinstance(recipe.model, LeadSettings) for recipe in contest.recipes)
     if named_files(data, "test"):
         roles = layout.roles(None, contest.source_column, contest.target_column)
         rows: dict[str, Sequence[Example]] = {"test": read_split(data, "test", roles)}
-        if task == "essay" or contest.recipes:
+        if trains or (task == "essay" and named_files(data, "train")):
             rows["train"] = read_training_data([data], roles).given
         return Splits(rows, roles)
+    roles = layout.for_training(contest.source_column, contest.target_column)
+    if not (trains or named_files(data, "train") or (contest.out / SPLIT_FOLDER).exists()):
+        return Splits.whole(data, roles)
     if contest.outputs:
         raise UserError(f"{data} has no test split for outputs to line up with; add test.csv")
-    return Splits.made_of(data, layout.for_training(contest.source_column, contest.target_column))
+    return Splits.made_of(data, roles)
+
+
+def _notes(contest: Contest, task: Task, splits: Splits) -> Iterator[str]:
+    if "train" in splits.rows:
+        return
+    if contest.models and not named_files(contest.data, "test"):
+        yield "No row was held out, so a model that was trained on these rows scores too high."
+    if task == "essay":
+        yield "With no training essays there is no novelty, and the nearest essay is another row's."
 
 
 def _with_controls(contest: Contest, rows: int) -> list[Recipe]:

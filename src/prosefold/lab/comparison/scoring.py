@@ -49,19 +49,30 @@ class EssayScoring:
         self.examples, self.training = examples, training
         self.scorer = EssayScorer(examples, training)
         self.signature = self.scorer.signature
-        self._nearest = Nearest(list(map(topic_set, training)))
+        self._nearest = Nearest(list(map(topic_set, training or examples)))
 
     def trivial(self) -> list[str]:
-        return [self.nearest(example, 1)[0] for example in self.examples]
+        if self.training:
+            return [self.nearest(example, 1)[0] for example in self.examples]
+        return list(map(self._nearest_other, self.scorer.topics))
 
     def __call__(self, texts: Sequence[str]) -> Scored:
         outputs = list(map(self.scorer.split, texts))
-        by_example = {"bleu": self.scorer.bleus(outputs), "novelty": self.scorer.novelties(outputs)}
-        return Scored({n: np.array(v) for n, v in by_example.items()}, self.scorer.pooled(outputs))
+        by_example = {"bleu": np.array(self.scorer.bleus(outputs))}
+        if self.training:
+            by_example["novelty"] = np.array(self.scorer.novelties(outputs))
+        return Scored(by_example, self.scorer.pooled(outputs))
 
     def nearest(self, example: Example, count: int = 10) -> list[str]:
         """The training essays whose topics are nearest to its own."""
-        return [self.training[n].target for n in self._nearest(topic_set(example), count)]
+        found = self._nearest(topic_set(example), count) if self.training else []
+        return [self.training[number].target for number in found]
+
+    def _nearest_other(self, topics: frozenset[str]) -> str:
+        """Among the test essays, but for those on the same topics: they are its references."""
+        ranked = self._nearest(topics, len(self.examples))
+        others = (self.examples[n].target for n in ranked if self.scorer.topics[n] != topics)
+        return next(others, "")
 
 
 Scoring = SummaryScoring | EssayScoring

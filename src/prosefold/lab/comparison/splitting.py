@@ -9,7 +9,7 @@ from pathlib import Path
 from prosefold.corpus.columns import TOPICS, Role
 from prosefold.corpus.example import Example
 from prosefold.corpus.outputs import write_rows
-from prosefold.corpus.splits import hold_out, read_split, read_training_data
+from prosefold.corpus.splits import TrainingData, hold_out, read_split, read_training_data
 from prosefold.corpus.spool import Picked
 from prosefold.lab.comparison.result import RESULT_FILE, Comparison
 from prosefold.lab.training.corpus import rows_fingerprint, with_all_topics
@@ -31,12 +31,16 @@ class Splits:
     def made_of(cls, data: Path, roles: Sequence[Role]) -> "Splits":
         """With a tenth of the training rows to test on, the same each time."""
         corpus = read_training_data([data], roles)
-        corpus = replace(corpus, training=corpus.given)
-        if roles[1].what == TOPICS.what:
-            corpus = with_all_topics(TopicSettings(), corpus, lambda _: None)
+        corpus = _with_topics(replace(corpus, training=corpus.given), roles)
         sides = hold_out(corpus.training, list(range(len(corpus.training))), random.Random(1))
         training, test = (Picked(corpus.training, numbers) for numbers in sides)
         return cls({"train": training, "validation": corpus.validation, "test": test}, roles, True)
+
+    @classmethod
+    def whole(cls, data: Path, roles: Sequence[Role]) -> "Splits":
+        """All the rows are for the test."""
+        rows = read_split(data, "test", roles)
+        return cls({"test": _with_topics(TrainingData(rows, (), 0, rows), roles).training}, roles)
 
     def claim(self, out: Path) -> None:
         """Ties the folder to this corpus. One that holds work on another is left as it is."""
@@ -45,7 +49,8 @@ class Splits:
             known = self._record_in(out)
             differs = any(known.get(split, own) != own for split, own in record.items())
             if differs or not (known or self._has_samples_of(out)):
-                raise UserError(f"{out} holds a comparison on other data; choose another --out")
+                other = "other data, or on other rows of it"
+                raise UserError(f"{out} holds a comparison on {other}; choose another --out")
             record = known | record
         for split, rows in self.rows.items() if self.made_here else ():
             write_rows(out / SPLIT_FOLDER / f"{split}.jsonl", map(self._named, rows))
@@ -69,3 +74,8 @@ class Splits:
         source = row.source.split("\n") if self.roles[1].what == TOPICS.what else row.source
         names = (role.names[0] for role in self.roles[1:])
         return {"id": row.id, **dict(zip(names, (source, row.target, row.label), strict=False))}
+
+
+def _with_topics(corpus: TrainingData, roles: Sequence[Role]) -> TrainingData:
+    essays = roles[1].what == TOPICS.what
+    return with_all_topics(TopicSettings(), corpus, lambda _: None) if essays else corpus

@@ -15,9 +15,10 @@ _LATEX = {
 
 
 def as_markdown(result: Comparison) -> str:
-    header, *rows = _escaped(result, lambda text: re.sub(r"([\\|<>*_`\[\]&])", r"\\\1", text))
+    header, *rows = _escaped(result, _markdown)
+    caption = _markdown(_caption(result))
     lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{result.caption()}\n"
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n{caption}\n"
 
 
 def as_latex(result: Comparison) -> str:
@@ -26,7 +27,7 @@ def as_latex(result: Comparison) -> str:
     columns = "l" + "r" * (len(result.cells()[0]) - 1)
     lines = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     lines += [header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
-    return "\n".join([*lines, rf"\caption{{{_latex(result.caption())}}}", r"\end{table}", ""])
+    return "\n".join([*lines, rf"\caption{{{_latex(_caption(result))}}}", r"\end{table}", ""])
 
 
 def write_tables(result: Comparison, folder: Path) -> None:
@@ -34,8 +35,9 @@ def write_tables(result: Comparison, folder: Path) -> None:
     write_whole(folder / "table.tex", as_latex(result))
     write_rows(folder / "table.csv", _records(result))
     pairs = (
-        d.model_dump(exclude={"interval"}) | {"low": d.interval[0], "high": d.interval[1]}
+        d.model_dump(exclude={"interval"}) | {"low": low, "high": high}
         for d in result.differences
+        for low, high in [d.interval or (None, None)]
     )
     write_rows(folder / "differences.csv", pairs)
 
@@ -54,6 +56,14 @@ def _records(result: Comparison) -> Iterator[dict[str, object]]:
 
 def _escaped(result: Comparison, escape: Callable[[str], str]) -> list[list[str]]:
     return [[escape(" ".join(cell.split())) for cell in row] for row in result.cells()]
+
+
+def _caption(result: Comparison) -> str:
+    return " ".join([result.caption(), *result.notes])
+
+
+def _markdown(text: str) -> str:
+    return re.sub(r"([\\|<>*_`\[\]&])", r"\\\1", text)
 
 
 def _latex(text: str) -> str:

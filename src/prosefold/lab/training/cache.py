@@ -13,15 +13,21 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from prosefold.support.cache import cache_folder, made_once
+
+PACKAGE = Path(__file__).parents[2]
 _KEPT_DAYS = 14  # since an entry was last used
 _PASSING = "prosefold-corpus-"
-_PREPARING_CODE = ("corpus", "text", "graph", "summarize", "lab/codecs", "lab/backbones")
+_PREPARING_CODE = (
+    "corpus/*.py", "documents/*.py", "text/*.py", "graph/*.py", "summarize/*.py", "lab/codecs/*.py",
+    "lab/backbones/*.py", "lab/training/corpus.py", "lab/training/shards.py",
+)  # fmt: skip
 
 
 def cache_root() -> Path:
     """Only its owner may read it: it holds their texts."""
-    _root().mkdir(0o700, parents=True, exist_ok=True)
-    return _root()
+    (root := cache_folder("corpora")).mkdir(0o700, parents=True, exist_ok=True)
+    return root
 
 
 @contextmanager
@@ -38,7 +44,7 @@ def passing_folder() -> Iterator[Path]:
 
 def sweep() -> None:
     """Removes the cache's old entries, and the passing folders of runs that were killed."""
-    for entry in _root().glob("corpus-*"):
+    for entry in cache_folder("corpora").glob("corpus-*"):
         with suppress(OSError):  # another run was quicker
             if entry.is_dir() and time.time() - entry.stat().st_mtime > _KEPT_DAYS * 86400:
                 _remove(entry)
@@ -48,37 +54,20 @@ def sweep() -> None:
             _remove(folder)
 
 
-def _root() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "prosefold")
-    return Path(os.environ.get("PROSEFOLD_CACHE") or usual).expanduser() / "corpora"
-
-
 def _remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     Path(f"{folder}.lock").unlink(missing_ok=True)
 
 
 def cached(parent: Path, name: str, key: object, make: Callable[[Path], None]) -> Path:
-    """The folder for `key`. If it is not there yet, `make` fills it; it appears only whole."""
-    digest = hashlib.sha256(repr((key, _code_fingerprint())).encode()).hexdigest()[:24]
-    folder, unfinished = parent / f"{name}-{digest}", parent / f"{name}-{digest}.partial"
-    with FileLock(parent / f"{name}-{digest}.lock"):
-        if not folder.exists():
-            shutil.rmtree(unfinished, ignore_errors=True)
-            unfinished.mkdir()
-            try:
-                make(unfinished)
-                unfinished.rename(folder)
-            finally:
-                shutil.rmtree(unfinished, ignore_errors=True)
-        os.utime(folder)
+    """The folder for `key`, which `make` fills once. What other code prepared is never reused."""
+    digest = hashlib.sha256(repr((key, code_fingerprint(*_PREPARING_CODE))).encode()).hexdigest()
+    os.utime(folder := made_once(parent / f"{name}-{digest[:24]}", make))
     return folder
 
 
 @cache
-def _code_fingerprint() -> str:
-    """What other code prepared is never reused."""
-    package = Path(__file__).parents[2]
-    files = [path for part in _PREPARING_CODE for path in sorted((package / part).glob("*.py"))]
-    files += [Path(__file__).with_name(name) for name in ("corpus.py", "shards.py")]
+def code_fingerprint(*patterns: str) -> str:
+    """Of the package's files that match."""
+    files = (path for pattern in patterns for path in sorted(PACKAGE.glob(pattern)))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()

@@ -19,6 +19,7 @@ from prosefold.support.locks import take_lock
 FORMAT = 1  # of run.json and the checkpoint
 RUN_FILE, _LOCK_FILE = "run.json", ".lock"
 _CHECKPOINT_FILE = "checkpoint.safetensors"
+_HANDFUL = 20  # steps
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,12 @@ class RunFolder:
 
     def records(self) -> list[dict[str, Any]]:
         return [json.loads(line) for line in self.log_path.read_bytes().splitlines()]
+
+    def too_brief(self) -> str | None:
+        """Names the stages that ended after a handful of steps, if any did."""
+        steps = {r["stage"]: r["step"] for r in self.records() if r["event"] == "training"}
+        brief = [f"{count} in {stage}" for stage, count in steps.items() if count < _HANDFUL]
+        return f"took too few steps to learn much ({', '.join(brief)})" if brief else None
 
     def rewind_log(self, size: int) -> None:
         """Forgets what was logged after the checkpoint, since those steps will be taken again."""
