@@ -21,6 +21,7 @@ from prosefold.corpus.spool import Picked
 from prosefold.support.errors import UserError, needs_train_extra
 from prosefold.support.files import STATED_ENCODING
 from prosefold.support.limits import check_options
+from prosefold.support.memory import in_flat_memory
 
 if TYPE_CHECKING:
     from prosefold.cli.journal import Journal
@@ -124,7 +125,9 @@ class Job:
     ) -> Generator[Outcome, None, None]:
         if self.task == "essay":  # it needs all the topics: a seed follows from those before it
             essays = model.stream_share((row.source for row in inputs), share, **self.search)
-            yield from (Outcome.of(essay, self.task, self.format) for essay in essays)
+            yield from (
+                Outcome.of(essay, self.task, self.format) for essay in in_flat_memory(essays)
+            )
             return
         summarizing = Summarizing(model, self.search, self.format, STATED_ENCODING.get())
         own = Picked(inputs, range(len(inputs))[share])

@@ -3,8 +3,12 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
+T = TypeVar("T")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
+_A_BATCH = 16  # results
 
 
 def keep_freed_memory() -> None:
@@ -13,6 +17,18 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, 1 << 28)
         libc.mallopt(_M_TRIM_THRESHOLD, -1)  # never
+
+
+def in_flat_memory(results: Iterable[T]) -> Iterator[T]:
+    """Gives the heap's holes back between batches.
+
+    glibc before 2.38 cannot reuse a tensor's hole for another of the same size, so they pile up.
+    """
+    libc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+    for count, result in enumerate(results, 1):
+        yield result
+        if libc and count % _A_BATCH == 0:
+            libc.malloc_trim(0)
 
 
 def keep_few_kernels() -> None:
