@@ -8,8 +8,8 @@ from toys import ARTICLE, ARTICLE_PATH, RECIPES, news, write_corpus
 from prosefold.corpus.example import Example
 
 
-def test_a_path_standard_input_and_python_agree(run, rewriter):
-    expected = f"{rewriter.summarize(ARTICLE)}\n"
+def test_a_path_standard_input_and_python_agree(run, summarizer):
+    expected = f"{summarizer.summarize(ARTICLE)}\n"
     assert run("summarize", ARTICLE_PATH).out == expected
     assert run("summarize", stdin=ARTICLE.replace("\n", "\r\n").encode("utf-16")).out == expected
     assert run("summarize", ARTICLE_PATH, ARTICLE_PATH).out.count(expected) == 2

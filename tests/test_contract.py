@@ -10,6 +10,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 from toys import (
+    GENERATORS,
     ON_BACKBONES,
     RECIPES,
     TRAINED,
@@ -36,6 +37,7 @@ from prosefold.recipes import load_recipe
 from prosefold.text.vocabulary import END, PAD, UNKNOWN
 
 every_trained = pytest.mark.parametrize("recipe", TRAINED)
+every_generator = pytest.mark.parametrize("recipe", GENERATORS)
 
 
 def setup(recipe, rows=5):
@@ -60,7 +62,7 @@ def tokens_found(generator, batch, strategy, seeds=range(5)):
     return [[hypothesis.tokens for hypothesis in row] for row in found]
 
 
-@every_trained
+@every_generator
 def test_stepping_equals_teacher_forcing(recipe):
     generator, _, batch = setup(recipe)
     close = partial(assert_close, **tolerance(recipe))
@@ -84,7 +86,7 @@ def test_stepping_equals_teacher_forcing(recipe):
     close(soft[plain].log(), expected[plain])
 
 
-@every_trained
+@every_generator
 def test_padding_and_neighbours_change_nothing(recipe):
     generator, examples, batch = setup(recipe, 8)
 
@@ -102,13 +104,13 @@ def test_padding_and_neighbours_change_nothing(recipe):
         ]
 
 
-@every_trained
+@every_generator
 def test_beam_of_one_is_greedy(recipe):
     generator, _, batch = setup(recipe)
     assert tokens_found(generator, batch, Beam(1)) == tokens_found(generator, batch, Greedy())
 
 
-@every_trained
+@every_generator
 def test_wide_beam_is_exhaustive(recipe):
     examples = examples_for(recipe, 30)
     small = {} if recipe in ON_BACKBONES else {"model.vocabulary": 6}
@@ -128,7 +130,7 @@ def test_wide_beam_is_exhaustive(recipe):
     assert found[0].score == pytest.approx(means.max().item(), rel=1e-5)
 
 
-@every_trained
+@every_generator
 def test_every_weight_gets_a_gradient(recipe):
     generator, _, batch = setup(recipe)
     scores = generator.score(generator.encode(batch, teacher=True), batch.target[:, None])
@@ -203,7 +205,7 @@ def test_a_run_resumed_in_every_stage_equals_an_unbroken_one(recipe, tmp_path, m
     assert first == second
 
 
-@every_trained
+@every_generator
 def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp_path):
     examples = examples_for(recipe, 6)
     if recipe == "abs":  # it cannot copy, so it must know every name

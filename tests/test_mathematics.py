@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 from toys import (
-    TRAINED,
+    GENERATORS,
     batch_of,
     examples_for,
     news,
@@ -262,7 +262,7 @@ def test_the_discriminators_loss_is_the_papers():
     assert loss.figures["discriminator_accuracy"] == 100
 
 
-@pytest.mark.parametrize("recipe", TRAINED)
+@pytest.mark.parametrize("recipe", GENERATORS)
 def test_bfloat16_agrees_with_float32(recipe):
     examples = examples_for(recipe, 20)
     generator = untrained(recipe, examples).float()

@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 from toys import (
-    TRAINED,
+    GENERATORS,
     batch_of,
     corpus_for,
     devices,
@@ -152,7 +152,7 @@ def test_tanh_by_the_sigmoid():
     agree(tanh(20 * x), (20 * x).tanh(), [x], atol=2e-5, rtol=0)
 
 
-@pytest.mark.parametrize("recipe", [pytest.param(name, marks=needs_gpu) for name in TRAINED])
+@pytest.mark.parametrize("recipe", [pytest.param(name, marks=needs_gpu) for name in GENERATORS])
 def test_a_gpu_agrees_with_the_cpu_and_trains_every_stage(recipe, tmp_path):
     examples = examples_for(recipe, 20)
     generator = untrained(recipe, examples).float()

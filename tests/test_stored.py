@@ -54,7 +54,7 @@ def test_a_graph_opens(made, run):
     assert "otter -Owns-> boat" in run("graph", "show", "otter", "--graph", "animals.graph").out
 
 
-@pytest.mark.parametrize("recipe", ["tegke"])
+@pytest.mark.parametrize("recipe", ["summarizer", "tegke"])
 def test_the_same_command_ends_an_unfinished_run_as_it_would_have_ended(made, steps, recipe):
     prosefold.train(recipe, out=f"stopped/{recipe}", quiet=True, **made["calls"][recipe])
     assert steps[0][1:] == (1, 1)

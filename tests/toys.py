@@ -18,6 +18,7 @@ import prosefold
 from prosefold.corpus.example import Example
 from prosefold.graph.store import Edge, Graph
 from prosefold.lab.codecs.batch import Batch
+from prosefold.lab.engines.opening import open_for_training
 from prosefold.lab.systems.kinds import build_generator, codec_class
 from prosefold.recipes import built_in, load_recipe
 
@@ -25,6 +26,7 @@ ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
 ARTICLE = ARTICLE_PATH.read_text("utf-8")
 RECIPES = list(built_in())
 TRAINED = [name for name in RECIPES if name != "lead-3"]  # it has no weights, steps or search
+GENERATORS = [name for name in TRAINED if name != "summarizer"]  # they write word by word
 ON_BACKBONES = ["summarizer-lm", "writer-lm"]
 
 ANIMALS = ["otter", "heron", "badger", "lynx", "stoat", "puffin"]
@@ -164,10 +166,10 @@ def texts_of(model, examples):
     return [str(result) for result in model.stream(example.source for example in examples)]
 
 
-def same_weights(first, second):
-    pairs = zip(
-        *(model.engine.generator.state_dict().values() for model in (first, second)), strict=True
-    )
+def same_weights(*models):
+    engines = [model.engine for model in models]
+    engines = [e if hasattr(e, "generator") else open_for_training(e.folder) for e in engines]
+    pairs = zip(*(engine.generator.state_dict().values() for engine in engines), strict=True)
     return all(torch.equal(*pair) for pair in pairs)
 
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, Required, TypedDict, Unpack, ove
 
 from prosefold.support.errors import UserError, needs_train_extra
 from prosefold.support.files import stated_encoding
+from prosefold.support.notes import note
 
 if TYPE_CHECKING:
     from prosefold.graph.store import Graph
@@ -136,6 +137,10 @@ def train(
     from prosefold.lab.training.run_folder import RunFolder
     from prosefold.recipes import load_recipe
 
+    run = RunFolder(_path(out))
+    if recipe == "summarizer" and run.holds_former_summarizer:
+        note(f"the summarizer that {out} holds is now called rewriter, and goes on under that name")
+        recipe = "rewriter"
     plan = load_recipe(str(recipe), size, settings)
     budget = Budget().changed(minutes=minutes, steps=steps, epochs=epochs)
     if seed < 0:
@@ -154,7 +159,6 @@ def train(
         Display(quiet or not parallel.leads()) as display,
         open_corpus(paths, roles, plan.model, display.say) as corpus,
     ):
-        run = RunFolder(_path(out))
         run_training(plan, corpus, run, budget, seed, given, place, display, started)
     return load(run.path, device=device)
 

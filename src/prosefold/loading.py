@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from prosefold.recipes import load_recipe
-from prosefold.recipes.model_settings import LeadSettings, Task
+from prosefold.recipes.model_settings import LeadSettings, SelectorSettings, Task
 from prosefold.runtime.folder import CONFIG_FILE, HUB, Config, folder_of, load_config
 from prosefold.summarize.lead import Lead
+from prosefold.summarize.selector import Selector
 from prosefold.summarize.summarizer import Summarizer
 from prosefold.support.errors import UserError, needs_train_extra
 from prosefold.write.writer import Writer
@@ -47,6 +48,10 @@ def _open(name: str | Path, device: str, task: Task | None) -> Summarizer | Writ
     config = load_config(folder)
     if isinstance(config.recipe.model, LeadSettings):
         return Summarizer(Lead(config))
+    if isinstance(config.recipe.model, SelectorSettings):  # it is quickest on a CPU
+        if device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps", "xpu"):
+            raise UserError(f"there is no device {device}; try auto or cpu")
+        return Summarizer(Selector(folder, config))
     with needs_train_extra(f"the model {name}"):
         from prosefold.lab.engines.opening import open_trained
 

@@ -49,8 +49,7 @@ class Evaluation(Mapping[str, Any]):
             )
             others = (f"{b[name]:.2f}" if name in b else "" for b in self.baselines.values())
             rows.append([name, "unknown" if value is None else f"{value:.2f}", interval, *others])
-        lines = [
-            f"{label:<14}" + "".join(f"{cell:>16}" for cell in cells) for label, *cells in rows
-        ]
+        width = max(16, 2 + max(len(cell) for row in rows for cell in row[1:]))
+        lines = [f"{row[0]:<14}" + "".join(cell.rjust(width) for cell in row[1:]) for row in rows]
         skipped = f"; {self.skipped:,} rows had no reference" if self.skipped else ""
         return "\n".join([*lines, "", f"{self.examples:,} examples{skipped}", self.signature])

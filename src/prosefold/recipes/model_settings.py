@@ -16,8 +16,20 @@ class LeadSettings(Settings):
     sentences: Count = 3
 
 
+class SelectorSettings(Settings):
+    task: ClassVar[Task] = "summary"
+    kind: Literal["selector"]
+    vocabulary: int = Field(default=16000, gt=4)
+    embedding: Count = 64
+    hidden: Count = 64
+    rounds: Count = 2
+    dropout: Rate = 0.1
+    word_dropout: Rate = 0.05
+    foreign_share: Rate = 0.04  # of training documents, read with every word unknown
+
+
 class ArticleSettings(Settings):
-    """What every summarizer that is trained from nothing has."""
+    """What every word-by-word summarizer that is trained from nothing has."""
 
     task: ClassVar[Task] = "summary"
     vocabulary: int = Field(default=8000, gt=4)
@@ -139,6 +151,7 @@ class WriterLmSettings(BackboneSettings, LatentSettings):
 
 ModelSettings = (
     LeadSettings
+    | SelectorSettings
     | PointerGeneratorSettings
     | CuePointerSettings
     | AbsSettings

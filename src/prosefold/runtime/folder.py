@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import ValidationError
 
 from prosefold.recipes.schema import Recipe, SearchSettings
-from prosefold.recipes.settings import Settings, first_problem
+from prosefold.recipes.settings import Positive, Settings, first_problem
 from prosefold.support.errors import UserError, check_format
 from prosefold.support.files import write_whole
 
@@ -25,6 +25,8 @@ class Config(Settings):
     search: SearchSettings  # the recipe's, with the lengths that training fitted
     shortest_source: int = 0  # an article of fewer tokens is its own summary
     common_share: float = 0  # of common words in a training text: far fewer mean another language
+    source_words: Positive = 700  # of the median training document
+    summary_words: Positive = 50  # and of the median reference
 
 
 def save_config(folder: Path, config: Config) -> None:
@@ -60,7 +62,6 @@ def folder_of(name: str | Path) -> Path:
     if (folder / "run.json").is_file():
         raise UserError(f"the run in {name} is not finished; repeat its command to resume it")
     bundled = sorted(path.parent.name for path in BUNDLED.glob(f"*/{CONFIG_FILE}"))
-    name = "rewriter" if name == "summarizer" else name
     if name not in bundled:
         names = ", ".join([*bundled, "lead-3", f"{HUB}NAME"])
         raise UserError(f"there is no model at {name}; give a model's folder or one of {names}")

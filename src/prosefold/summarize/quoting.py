@@ -1,63 +1,79 @@
-"""Summaries of whole sentences: the lead, and articles that a generator would only spoil."""
+"""From the words that were kept to a Summary, spelled and spaced as the document has them."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from prosefold.lab.codecs.article import LONG, Article
-from prosefold.lab.codecs.ranker import SentenceRanker
-from prosefold.metrics.copying import ngrams
+from prosefold.summarize.reading import Reading
 from prosefold.summarize.summary import Phrase, Summary
-from prosefold.text.sentences import split_sentences
-from prosefold.text.words import Words, is_word, split_words
+from prosefold.text.words import Words
+
+_BROKEN_WORD = re.compile(r"\b([^\W\d_]+)[-\u00ad\ufffe][^\S\n]*\n\s*([^\W\d_]+)")
+_NO_SENTENCES = "this text has no sentences, so the summary quotes stretches of it, marked with …"
 
 
-def lead(text: str, sentences: int = 3, words: int | None = None) -> Summary:
-    """The first sentences or, given `words`, as many of the first as fit."""
-    article = split_words(text)
-    opening = split_sentences(article)[: None if words else sentences]
-    return _quote(article, _within(article, opening, words))
-
-
-def best_sentences(
-    article: Article, ranker: SentenceRanker, room: int, words: int | None, note: str
+def quote(
+    reading: Reading, sentences: Iterable[tuple[int, Sequence[int]]], words: int | None
 ) -> Summary:
-    starts, lengths = article.starts.tolist(), article.lengths.tolist()
-    best = [range(starts[n], starts[n] + lengths[n]) for n in ranker.best(article, room)]
-    return _quote(article.words, _within(article.words, best, words), [note])
+    """One line for each sentence's number and kept words. `words` is the most asked for."""
+    text, counted, stretched = "", 0, False
+    phrases: list[Phrase] = []
+    for number, kept in sentences:
+        speaker, sentence = reading.speaker(number), reading.sentences[number]
+        kept = [*speaker, *(index for index in kept if index >= speaker.stop)]
+        counted += reading.counted[kept].sum()
+        is_stretch = number in reading.stretches
+        stretched |= is_stretch
+        text += "\n" * bool(text) + "… " * (is_stretch and not reading.opens_block(number))
+        for order, run in enumerate(_runs(kept)):
+            phrase = spelled(reading.words, run)
+            opens = run.start == kept[min(len(speaker), len(kept) - 1)] > sentence.start
+            if (
+                opens
+                and reading.capitals[max(sentence.start, speaker.stop)]
+                and phrase.split()[0].islower()
+            ):
+                phrase = phrase[0].upper() + phrase[1:]
+            text += " " * bool(order and _is_spaced(reading, run.start))
+            span = len(text), len(text) + len(phrase)
+            phrases.append(Phrase(phrase, span, reading.words.span(run.start, run.stop)))
+            text += phrase
+        text += " …" * is_stretch
+    notes = [_NO_SENTENCES] * stretched
+    if words and counted > words:
+        notes.append(f"no sentence fits in {words} words with its meaning whole, so this is over")
+    return Summary(text, tuple(phrases), tuple(notes))
 
 
-def is_tiny(article: Words, tokens: int) -> bool:
-    """Whether it has no words, or fewer than `tokens` that do not repeat what came before."""
-    if not any(map(is_word, article.keys)):
-        return True
-    return len(article) <= LONG and len(set(ngrams(["", "", *article.keys], 3))) < tokens
+def spelled(words: Words, run: range) -> str:
+    """On one line, and with the words whole that a hyphen broke at a line's end."""
+    text = words.text[slice(*words.span(run.start, run.stop))]
+    if "\n" in text:
+        text = _BROKEN_WORD.sub(lambda parts: _mended(words.text, *parts.groups()), text)
+    return " ".join(text.split())
 
 
-def each_sentence_once(article: Words, words: int | None) -> Summary | None:
-    """None if they do not all fit `words`."""
-    firsts = {tuple(article.keys[s.start : s.stop]): s for s in split_sentences(article)[::-1]}
-    kept = sorted(firsts.values(), key=lambda sentence: sentence.start)
-    return _quote(article, kept) if _within(article, kept, words) == kept else None
+def _mended(document: str, first: str, second: str) -> str:
+    """The hyphen stays in a compound: "well-known", but "engineers"."""
+    from simplemma import is_known  # loads a dictionary, which few texts need
+
+    whole, compound = first + second, f"{first}-{second}"
+    if whole in document:
+        return whole
+    if compound in document or not second.islower():
+        return compound
+    two_words = all(len(part) > 2 and is_known(part, "en") for part in (first, second))
+    is_compound = is_known(compound, "en") or (two_words and not is_known(whole, "en"))
+    return compound if is_compound else whole
 
 
-def _within(article: Words, sentences: list[range], words: int | None) -> list[range]:
-    """The first of `sentences` that fit `words`, or else the very first, cut short."""
-    if words is None:
-        return sentences
-    kept: list[range] = []
-    for sentence in sentences:
-        counted = [index for index in sentence if is_word(article.keys[index])]
-        if len(counted) > words:
-            return kept or [range(sentence.start, counted[words - 1] + 1)]
-        kept.append(sentence)
-        words -= len(counted)
-    return kept
+def _runs(kept: Sequence[int]) -> Iterator[range]:
+    first = kept[0]
+    for index, following in zip(kept, [*kept[1:], -1], strict=True):
+        if following != index + 1:
+            yield range(first, index + 1)
+            first = following
 
 
-def _quote(article: Words, sentences: Iterable[range], notes: Sequence[str] = ()) -> Summary:
-    """Whole sentences as the article has them, but for line breaks and runs of spaces."""
-    phrases, start = [], 0
-    for sentence in sentences:
-        text, source = article.quote(sentence), article.span(sentence.start, sentence.stop)
-        phrases.append(Phrase(text, (start, start + len(text)), source))
-        start += len(text) + 1
-    return Summary("\n".join(phrase.text for phrase in phrases), tuple(phrases), tuple(notes))
+def _is_spaced(reading: Reading, index: int) -> bool:
+    """After a cut. A word may have had no space of its own, beside a dash."""
+    return bool(reading.words.gap(index) or (reading.counted[index] and reading.is_english))

@@ -1,37 +1,45 @@
 """Where sentences end. Each decision is local, so a stray quote cannot merge two sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 import regex
+import sentencex
 
+from prosefold.text import abbreviations
+from prosefold.text.lines import paragraphs
 from prosefold.text.words import Words, split_words
 
 FULL_STOPS = frozenset(".。")
-STOPS = FULL_STOPS | frozenset("!?！？")
+STOPS = FULL_STOPS | frozenset("!?！？।॥؟۔።։။")
 CLOSERS = frozenset("\"')]）」』》")
 _TRAILING = STOPS | CLOSERS
-# After an abbreviation, a capital starts a new sentence only on words like these.
-_OPENING_WORDS = frozenset(
-    ["The", "He", "She", "It", "They", "We", "But", "In", "This", "That", "There", "His", "Her"]
-)
 _MOST_CLOSERS = 8
-_WIDEST_WRAP = 132  # text with longer lines was not wrapped by an editor
-_LINE = regex.compile(
-    r"^[^\S\n]*+\S[^\n]*+(\n(?:[^\S\n]*+\n)*+)(?=[^\S\n]*+(\S+))", regex.MULTILINE
-)
+_BRACKETS = {"(": ")", "「": "」", "『": "』"}
+_BRACKETED = 40  # words: a bracket whose partner is further away is a stray
+_NOTE_MARKS = regex.compile(r"(?:\ ?\[[\w\ ,–-]{1,20}\])+|[¹²³⁰⁴-⁹]+|\d{1,2}(?=\s+\p{Lu})")
+_INITIAL = regex.compile(r"(?<!\S)\p{Lu}\.\s*$")
+_THAI = regex.compile(r"[\p{Thai}\p{Lao}]")
+_THAI_SENTENCE = regex.compile(r"\S.{18,400}?[\p{Thai}\p{Lao}](?= +[\p{Thai}\p{Lao}]{8})")
 
 
-def split_sentences(words: Words) -> list[range]:
-    """The word numbers of each sentence. Every word is in exactly one."""
-    ends = {0, len(words), *_paragraph_ends(words)}
-    cased = not words.text.islower()
-    keys = words.keys
-    for index in [index for index, key in enumerate(keys[:-1]) if key[-1] in STOPS]:
-        end = _after_closers(words, index + 1) if keys[index + 1] in _TRAILING else index + 1
-        if end < len(keys) and _starts_sentence(words, index, end, cased):
-            ends.add(end)
+def split_sentences(words: Words, breaks: Iterable[int] | None = None) -> list[range]:
+    """The word numbers of each sentence. Every word is in exactly one.
+
+    No sentence runs across any of `breaks`, which are positions in the text: by default, the
+    ends of its paragraphs.
+    """
+    text, language = words.text, words.language
+    positions = [end for _, end in paragraphs(text)] if breaks is None else list(breaks)
+    by_library = language not in (None, "en")
+    if by_library:
+        positions += _library_ends(text, positions, str(language))
+    elif not text.isascii() and _THAI.search(text):
+        positions += [sentence.end() for sentence in _THAI_SENTENCE.finditer(text)]
+    ends = {0, len(words), *np.searchsorted(words.ends, positions, side="right").tolist()}
+    if not by_library:
+        ends.update(_ends_at_stops(words, frozenset(ends)))
     return [range(first, stop) for first, stop in pairwise(sorted(ends))]
 
 
@@ -64,41 +72,87 @@ def sentence_lines(text: str) -> list[str]:
     return [words.quote(sentence) for sentence in split_sentences(words)]
 
 
-def _after_closers(words: Words, index: int) -> int:
+def _library_ends(text: str, breaks: list[int], language: str) -> list[int]:
+    """sentencex knows the abbreviations and ordinals of European languages.
+
+    It does not serve for English, where it fails on citations and on lower-cased corpora.
+    """
+    ends = []
+    for start, end in pairwise([0, *sorted(breaks), len(text)]):
+        found = sentencex.get_sentence_boundaries(language, text[start:end].replace("\n", " "))
+        ends += [start + s["end_index"] for s in found if not _INITIAL.search(s["text"][-6:])]
+    return ends
+
+
+def _ends_at_stops(words: Words, breaks: frozenset[int]) -> Iterator[int]:
+    keys, cased = words.keys, not words.text.islower()
+    stops = {key for key in set(keys) if key[-1] in STOPS}
+    first = 0  # of the sentence under way, or of an earlier one that a break has ended
+    quoted = False  # a straight quotation mark of tokenised text is open
+    for stop in [index for index, key in enumerate(keys[:-1]) if key in stops]:
+        if stop + 1 in breaks:
+            first, quoted = stop + 1, False
+        if stop < first or (keys[stop - 1].isdigit() and stop - 1 in breaks):
+            continue
+        sentence = keys[max(first, stop - 200) : stop]
+        still_quoted = quoted ^ (sentence.count('"') + sentence.count("'")) % 2 == 1
+        end = stop + 1
+        if keys[end] in _TRAILING:
+            end = _after_closers(words, end, still_quoted and bool(words.gap(stop)))
+        if cased and (mark := _NOTE_MARKS.match(words.text, words.ends[end - 1])):
+            end = int(words.ends.searchsorted(mark.end() - 1, side="right")) + 1
+        if end >= len(keys) or _is_bracketed(keys, first, stop, end):
+            continue
+        if _starts_sentence(words, stop, end, cased):
+            quoted = still_quoted ^ (keys[end - 1] in "\"'")
+            yield (first := end)
+
+
+def _after_closers(words: Words, index: int, quoted: bool) -> int:
     """Skips the further stops, quotes and brackets that belong to the sentence just ended."""
     last = min(len(words), index + _MOST_CLOSERS)
     while index < last and words.keys[index] in _TRAILING:
         spelling = words.spelling(index)
-        straight = spelling in ('"', "'")
-        if spelling in ("“", "‘", "`", "``") or (straight and words.gap(index)):
+        opens = spelling in ('"', "'") and words.gap(index) and not quoted
+        if opens or spelling in ("“", "‘", "`", "``"):
             break
+        quoted = quoted and words.keys[index] not in "\"'"
         index += 1
     return index
 
 
+def _is_bracketed(keys: list[str], first: int, stop: int, end: int) -> bool:
+    before = keys[max(first, stop - _BRACKETED) : stop]
+    if _BRACKETS.keys().isdisjoint(before):
+        return False
+    after = keys[stop:end], keys[end : end + _BRACKETED]
+    return any(
+        before.count(opener) > before.count(closer) + after[0].count(closer)
+        and after[1].count(closer) > after[1].count(opener)
+        for opener, closer in _BRACKETS.items()
+    )
+
+
 def _starts_sentence(words: Words, stop: int, following: int, cased: bool) -> bool:
-    key = words.keys[stop]
-    if key in "。！？" or (key == "." and not cased):
-        return True
-    spelling = words.spelling(following)
+    keys = words.keys
+    key, before, after = keys[stop], keys[stop - 1] if stop else "", keys[following]
     if key not in STOPS:
-        return spelling in _OPENING_WORDS
-    runs_on = cased and spelling.islower() and not words.gap(stop)
-    return not runs_on and spelling not in (",", ";", ":")
-
-
-def _paragraph_ends(words: Words) -> list[int]:
-    """The words that follow a line break, except where an editor only wrapped a long line."""
-    text = words.text.rstrip()
-    if "\n" not in text:
-        return []
-    widths = sorted(len(line) for line in text.split("\n") if line.strip())
-    width = widths[len(widths) * 4 // 5]  # not the widest, which may be a title or an address
-    breaks = []
-    for line in _LINE.finditer(text):
-        with_next_word = line.start(1) - line.start() + 1 + len(line[2])
-        wrapped = width <= _WIDEST_WRAP and with_next_word > 0.85 * width
-        goes_on = wrapped or line[2][0].islower()
-        if line[1].count("\n") > 1 or not goes_on:
-            breaks.append(line.start(1))
-    return np.searchsorted(words.ends, breaks, side="right").tolist()
+        return cased and abbreviations.ends_sentence(words, stop, following)
+    if key not in ".!?":
+        return not (keys[following - 1] in "」』" and after.startswith(("と", "って")))
+    if after in (",", ";", ":"):
+        return False
+    ends, text = words.ends, words.text
+    spaced_before, spaced_after = (
+        text[ends[stop] - 2].isspace(),
+        text[ends[following - 1]].isspace(),
+    )
+    if spaced_before:  # tokenised text, or a number such as .75
+        return spaced_after or not after[0].isdigit()
+    bare = key == "." and following == stop + 1
+    if bare and abbreviations.goes_on(before, after):
+        return False
+    spelling = words.spelling(following)
+    if bare and not spaced_after and after.isascii():  # a lost space, or a name such as ASP.NET
+        return spelling in abbreviations.OPENING_WORDS
+    return not (cased and spelling.islower()) or (bare and len(before) > 5)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence, Set
 from itertools import repeat
+from pathlib import Path
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from prosefold.text.words import Words, key_of
 
 PAD, UNKNOWN, START, END = range(4)
 SPECIALS = ("<pad>", "<unk>", "<s>", "</s>")
+VOCABULARY_FILE = "vocabulary.txt"
 
 
 class Vocabulary:
@@ -22,6 +24,10 @@ class Vocabulary:
         self.keys = [key_of(spelling) for spelling in self.spellings]
         # A text may say "<unk>", but to spell another special token does not make it one.
         self.ids = {key: n for n, key in enumerate(self.keys) if n > END or n == UNKNOWN}
+
+    @classmethod
+    def load(cls, folder: Path) -> "Vocabulary":
+        return cls((folder / VOCABULARY_FILE).read_text("utf-8").split("\n")[:-1])
 
     def __len__(self) -> int:
         return len(self.keys)

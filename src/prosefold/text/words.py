@@ -7,11 +7,13 @@ Raw text and text that is already tokenised ("did n't", "john 's") give the same
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
+
+from prosefold.text.languages import language_of
 
 ABBREVIATIONS = (
     "mr|mrs|ms|dr|prof|st|mt|ft|jr|sr|gen|sen|rep|gov|lt|col|sgt|capt|cpl|maj|adm|pvt|rev|det|supt"
@@ -61,6 +63,10 @@ class Words:
 
     def __len__(self) -> int:
         return len(self.keys)
+
+    @cached_property
+    def language(self) -> str | None:
+        return language_of(self.keys)
 
     def gap(self, index: int) -> str:
         """The white space before a word."""
@@ -133,3 +139,7 @@ def _cut_chinese(piece: str) -> list[str]:
 
     first, *rest = rjieba.cut(run)
     return [piece.removesuffix(run) + first, *rest]
+
+
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())

@@ -10,7 +10,7 @@ import safetensors.numpy
 
 from prosefold.corpus.example import Example
 from prosefold.lab.codecs.article import Article
-from prosefold.lab.codecs.codec import WordCodec, load_vocabulary
+from prosefold.lab.codecs.codec import WordCodec
 from prosefold.lab.codecs.item import Item
 from prosefold.lab.codecs.ranker import SentenceRanker
 from prosefold.recipes.model_settings import ArticleSettings
@@ -54,7 +54,7 @@ class ArticleCodec(WordCodec):
     @classmethod
     def load(cls, settings: ArticleSettings, folder: Path) -> "ArticleCodec":
         ranker = SentenceRanker(**safetensors.numpy.load_file(folder / _RANKER_FILE))
-        return cls(settings, load_vocabulary(folder), ranker)
+        return cls(settings, Vocabulary.load(folder), ranker)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -12,10 +12,8 @@ from prosefold.lab.codecs.item import Item
 from prosefold.support.arrays import Array
 from prosefold.support.files import write_whole
 from prosefold.text.sentences import FULL_STOPS
-from prosefold.text.vocabulary import END, PAD, UNKNOWN, Vocabulary
+from prosefold.text.vocabulary import END, PAD, UNKNOWN, VOCABULARY_FILE, Vocabulary
 from prosefold.text.words import is_word, split_words
-
-_VOCABULARY_FILE = "vocabulary.txt"
 
 
 class Codec(ABC):
@@ -68,7 +66,7 @@ class WordCodec(Codec):
 
     def save(self, folder: Path) -> None:
         words = self.vocabulary.spellings[END + 1 :]
-        write_whole(folder / _VOCABULARY_FILE, "".join(f"{word}\n" for word in words))
+        write_whole(folder / VOCABULARY_FILE, "".join(f"{word}\n" for word in words))
 
     def _number(
         self, source: Sequence[str], target: Sequence[str], limit: int
@@ -79,7 +77,3 @@ class WordCodec(Codec):
         if target_ids:
             target_ids.append(END)
         return source_ids, np.array(target_ids[:limit], np.int32), list(extra)
-
-
-def load_vocabulary(folder: Path) -> Vocabulary:
-    return Vocabulary((folder / _VOCABULARY_FILE).read_text("utf-8").split("\n")[:-1])

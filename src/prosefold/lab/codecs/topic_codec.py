@@ -12,7 +12,7 @@ from prosefold.graph.associations import associate
 from prosefold.graph.names import forms_of, node_name
 from prosefold.graph.store import Graph
 from prosefold.graph.subgraph import Neighbourhoods, Subgraph
-from prosefold.lab.codecs.codec import WordCodec, load_vocabulary
+from prosefold.lab.codecs.codec import WordCodec
 from prosefold.lab.codecs.item import Item
 from prosefold.recipes.model_settings import SctkgSettings, TopicSettings
 from prosefold.support.arrays import Array
@@ -85,7 +85,7 @@ class TopicCodec(WordCodec):
     def load(cls, settings: TopicSettings, folder: Path) -> "TopicCodec":
         labelled = isinstance(settings, SctkgSettings)
         labels = json.loads((folder / _LABELS_FILE).read_bytes()) if labelled else ()
-        return cls(settings, load_vocabulary(folder), Graph.load(folder / _GRAPH_FILE), labels)
+        return cls(settings, Vocabulary.load(folder), Graph.load(folder / _GRAPH_FILE), labels)
 
     def save(self, folder: Path) -> None:
         super().save(folder)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from prosefold.lab.training.run_folder import RunFolder
 from prosefold.recipes import built_in, load_recipe
 from prosefold.recipes.schema import DiscriminatorStage, LikelihoodStage, Recipe, Stage
 from prosefold.support.errors import UserError
@@ -36,8 +37,7 @@ def runs_of(recipe: Recipe, out: Path) -> Path:
 
 
 def _has_former_summarizer(out: Path) -> bool:
-    run = out / "runs" / "summarizer" / "seed-0" / "run.json"
-    return run.exists() and b'"kind": "cue-pointer"' in run.read_bytes()
+    return RunFolder(out / "runs" / "summarizer" / "seed-0").holds_former_summarizer
 
 
 def recipes_for(names: Sequence[str], size: str, settings: Mapping[str, object]) -> list[Recipe]:

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosefold.corpus.example import Example
+from prosefold.documents.plain import read_plain
 from prosefold.metrics.essays import EssayScorer, topic_set
 from prosefold.metrics.nearest import Nearest
 from prosefold.metrics.rouge import Rouge
-from prosefold.summarize.quoting import lead
+from prosefold.summarize.lead import lead
+from prosefold.summarize.reading import Reading
 from prosefold.support.arrays import Array
 from prosefold.text.words import is_word, split_words
 
@@ -29,7 +31,7 @@ class SummaryScoring:
         self.signature = self.rouge.signature
 
     def trivial(self) -> list[str]:
-        return [lead(example.source).text for example in self.examples]
+        return [lead(Reading.of(read_plain(example.source))).text for example in self.examples]
 
     def __call__(self, texts: Sequence[str]) -> Scored:
         scores = dict(

@@ -12,6 +12,7 @@ from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.engines.essay_decoding import most_typical, prepared
 from prosefold.lab.engines.tracing import find_topic, tidy, traced_essay, traced_summary
 from prosefold.lab.engines.trainable import Trainable
+from prosefold.lab.layers.contract import Generator
 from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import search
 from prosefold.lab.search.rules import Never, rules_for
@@ -23,7 +24,7 @@ from prosefold.write.essay import Essay
 from prosefold.write.writer import Brief
 
 
-class LoraSummarizer(Trainable):
+class LoraSummarizer(Trainable[Generator]):
     least_lengths = (0.3, 0.0, 0.5)
     batch_size = 8
     counts_sentences = suits_workers = False
@@ -50,7 +51,7 @@ class LoraSummarizer(Trainable):
         return summaries
 
 
-class LoraWriter(Trainable):
+class LoraWriter(Trainable[Generator]):
     knows_sentiments = False
     least_lengths = (0.1,)  # a beam favours short sentences
     most_paths = 64

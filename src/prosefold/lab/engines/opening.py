@@ -6,12 +6,12 @@ from typing import Any
 import torch
 
 from prosefold.lab.devices import choose_device
+from prosefold.lab.engines.selector import TrainableSelector
 from prosefold.lab.engines.trainable import Trainable
 from prosefold.lab.engines.word_summarizer import WordSummarizer
 from prosefold.lab.engines.word_writer import WordWriter
-from prosefold.lab.layers.contract import Generator
 from prosefold.lab.systems.storage import load_generator
-from prosefold.recipes.model_settings import BackboneSettings, LeadSettings, Task
+from prosefold.recipes.model_settings import BackboneSettings, LeadSettings, SelectorSettings, Task
 from prosefold.runtime.folder import HUB, Config, folder_of, load_config
 from prosefold.summarize.summarizer import Summarizer
 from prosefold.support.errors import UserError
@@ -39,7 +39,7 @@ def open_pretrained(name: str, device: str, task: Task | None) -> Summarizer | W
     return Writer(HubWriter(backbone, place))
 
 
-def open_for_training(name: str | Path) -> Trainable:
+def open_for_training(name: str | Path) -> Trainable[Any]:
     if name != "lead-3" and not str(name).startswith(HUB):
         config = load_config(folder := folder_of(name))
         if not isinstance(config.recipe.model, LeadSettings):
@@ -47,7 +47,9 @@ def open_for_training(name: str | Path) -> Trainable:
     raise UserError(f"{name} has no weights of prosefold's to train further")
 
 
-def engine_of(config: Config, generator: Generator) -> Trainable:
+def engine_of(config: Config, generator: Any) -> Trainable[Any]:
+    if isinstance(config.recipe.model, SelectorSettings):
+        return TrainableSelector(config, generator)
     essays = config.recipe.writes_essays
     if not isinstance(config.recipe.model, BackboneSettings):
         return (WordWriter if essays else WordSummarizer)(config, generator)

@@ -1,22 +1,26 @@
 """What the trainer needs of an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from prosefold.corpus.example import Example
-from prosefold.lab.layers.contract import Generator
+from prosefold.lab.layers.contract import Generator, Network
 from prosefold.lab.systems.storage import save_generator
 from prosefold.recipes.schema import SearchSettings
 from prosefold.runtime.folder import Config, save_config
 
+N = TypeVar("N", bound=Network)
 
-class Trainable:
+
+class Trainable(Generic[N]):
+    clear_gain = 0.1  # in the score, before tuning changes a setting; less is noise
     # Quantiles of the references' lengths: training validates with the first, and then tries all.
     least_lengths: tuple[float, ...]
 
-    def __init__(self, config: Config, generator: Generator) -> None:
+    def __init__(self, config: Config, generator: N) -> None:
         self.config, self.generator = config, generator
 
     @property
@@ -31,9 +35,10 @@ class Trainable:
         save_generator(folder, self.config, self.generator)
         save_config(folder, self.config)
 
-    def fit_to(self, examples: Sequence[Example]) -> None:
+    def fit_to(self, examples: Sequence[Example], say: Callable[[str], None]) -> None:
         """Before training: takes limits, such as lengths, from the training examples."""
         lengths = self.target_lengths(examples)
+        assert isinstance(self.generator, Generator)
         self.generator.fit_length(float(np.mean(lengths)))
         if (search := self.config.recipe.search).fit_lengths:
             most = min(search.max_tokens, int(1.25 * np.quantile(lengths, 0.99)) + 2)

@@ -1,6 +1,6 @@
 """The summarizers that are trained from nothing, on words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -12,7 +12,8 @@ from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.item import Item
 from prosefold.lab.engines.summary_decoding import decode_summaries
 from prosefold.lab.engines.trainable import Trainable
-from prosefold.summarize.quoting import best_sentences, each_sentence_once, is_tiny
+from prosefold.lab.engines.whole_sentences import best_sentences, each_sentence_once, is_tiny
+from prosefold.lab.layers.contract import Generator
 from prosefold.summarize.summarizer import Request
 from prosefold.summarize.summary import Summary
 from prosefold.support.errors import UserError
@@ -25,7 +26,7 @@ _FOREIGN = (
 )
 
 
-class WordSummarizer(Trainable):
+class WordSummarizer(Trainable[Generator]):
     batch_size = 32
     counts_sentences = suits_workers = False
     least_lengths = (0.3, 0.0, 0.5, 0.65)
@@ -53,7 +54,7 @@ class WordSummarizer(Trainable):
             return each_sentence_once(article, words) or item
         return item
 
-    def fit_to(self, examples: Sequence[Example]) -> None:
+    def fit_to(self, examples: Sequence[Example], say: Callable[[str], None]) -> None:
         sources = [split_words(example.source).keys for example in examples[:500]]
         targets = self.target_lengths(examples)
         shortest = min(np.quantile(list(map(len, sources)), 0.05), np.median(targets)) // 2
@@ -61,7 +62,7 @@ class WordSummarizer(Trainable):
             raise UserError("the model does not know this data's language; train without --from")
         common = np.median([self._common_share(keys) for keys in sources])
         self.config = self.config.changed(shortest_source=int(shortest), common_share=float(common))
-        super().fit_to(examples)
+        super().fit_to(examples, say)
 
     def _is_foreign(self, keys: list[str]) -> bool:
         """Any text is full of its language's commonest words, whatever its subject."""

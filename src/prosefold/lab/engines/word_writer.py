@@ -7,6 +7,7 @@ import torch
 from prosefold.lab.codecs.topic_codec import TopicCodec
 from prosefold.lab.engines.essay_decoding import decode_essays
 from prosefold.lab.engines.trainable import Trainable
+from prosefold.lab.layers.contract import Generator
 from prosefold.recipes.model_settings import LatentSettings
 from prosefold.recipes.schema import SearchSettings
 from prosefold.text.words import has_chinese
@@ -14,7 +15,7 @@ from prosefold.write.essay import Essay
 from prosefold.write.writer import Brief
 
 
-class WordWriter(Trainable):
+class WordWriter(Trainable[Generator]):
     most_paths = 256
     least_lengths = (0.0,)  # a longer one only tacks sentences on to a finished essay
 

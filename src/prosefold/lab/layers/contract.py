@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.codec import Codec
+from prosefold.lab.codecs.item import Item
 from prosefold.lab.layers.distribution import Distribution
 from prosefold.text.vocabulary import START, UNKNOWN
 
@@ -43,7 +44,9 @@ class Scores:
     attention: dict[str, Tensor] = field(default_factory=dict)  # each [batch, paths, target, any]
 
 
-class Generator(nn.Module, ABC):
+class Network(nn.Module):
+    """What the trainer needs of any network."""
+
     extra_losses: tuple[str, ...] = ()
     clipped_apart: tuple[str, ...] = ()  # starts of the names of weights with a norm of their own
     counts_as_word: Tensor  # [vocabulary]
@@ -53,6 +56,22 @@ class Generator(nn.Module, ABC):
         self.codec, self.size = codec, codec.size
         words = torch.from_numpy(codec.counts_as_word).long()
         self.register_buffer("counts_as_word", words, persistent=False)
+
+    def batch(self, items: Sequence[Item], seeds: Sequence[int] | None = None) -> Batch:
+        return Batch.of(items, self.device, seeds)
+
+    def finish_training(self) -> None:
+        """Takes whatever form runs fastest, even one that cannot be trained."""
+
+    @property
+    def device(self) -> torch.device:
+        return self.counts_as_word.device
+
+
+class Generator(Network, ABC):
+    """A network that writes token by token."""
+
+    steps_alike = False  # every step makes the same calls on the same shapes, so it can be replayed
 
     @abstractmethod
     def encode(
@@ -83,13 +102,6 @@ class Generator(nn.Module, ABC):
 
     def fit_length(self, tokens: float) -> None:
         """Before training: hears the mean length of the references."""
-
-    def finish_training(self) -> None:
-        """Takes whatever form runs fastest, even one that cannot be trained."""
-
-    @property
-    def device(self) -> torch.device:
-        return self.counts_as_word.device
 
     def known(self, ids: Tensor) -> Tensor:
         """Copied words that the vocabulary lacks become UNKNOWN."""

@@ -4,11 +4,11 @@ from pkgutil import resolve_name
 from typing import Any
 
 from prosefold.lab.codecs.codec import Codec
-from prosefold.lab.layers.contract import Generator
 from prosefold.recipes.model_settings import ModelSettings
 
 _ARTICLES, _TOPICS = "lab.codecs.article_codec:ArticleCodec", "lab.codecs.topic_codec:TopicCodec"
 _KINDS = {
+    "selector": ("lab.systems.word_scorer:WordScorer", "lab.codecs.document_codec:DocumentCodec"),
     "abs": ("lab.systems.abs:Abs", _ARTICLES),
     "pointer-generator": ("lab.systems.pointer_generator:PointerGenerator", _ARTICLES),
     "deep-rl": ("lab.systems.deep_rl:DeepRl", _ARTICLES),
@@ -23,7 +23,7 @@ _KINDS = {
 }
 
 
-def build_generator(settings: ModelSettings, codec: Codec) -> Generator:
+def build_generator(settings: ModelSettings, codec: Codec) -> Any:
     return resolve_name(f"prosefold.{_KINDS[settings.kind][0]}")(settings, codec)
 
 

@@ -10,7 +10,7 @@ _NOT_FIGURES = ("event", "stage", "step", "seconds")
 
 
 def model_card(
-    model: Trainable | Lead, identity: Mapping[str, Any], log: list[dict[str, Any]]
+    model: Trainable[Any] | Lead, identity: Mapping[str, Any], log: list[dict[str, Any]]
 ) -> str:
     recipe, data = model.config.recipe, identity["data"]
     budget = ", ".join(f"{value:g} {name}" for name, value in identity["budget"].items() if value)

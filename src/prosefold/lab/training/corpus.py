@@ -24,13 +24,17 @@ from prosefold.lab.training.cache import cache_root, cached, passing_folder, swe
 from prosefold.lab.training.shards import Shards
 from prosefold.recipes.model_settings import ModelSettings, TopicSettings
 from prosefold.runtime.folder import CONFIG_FILE, WEIGHTS_FILE
+from prosefold.runtime.onnx_network import NETWORK_FILE
 from prosefold.support.files import STATED_ENCODING
 from prosefold.text.keywords import Keywords
 from prosefold.text.words import split_words
 
 _WORTH_KEEPING = 1 << 20  # bytes of files; a smaller corpus stays in memory
 _COUNTED_ESSAYS = 100_000
-_NOT_FOR_CODECS = {"embedding", "hidden", "dropout", "word_dropout", "latent", "latents", "rank"}
+_NOT_OF_CODECS = CONFIG_FILE, WEIGHTS_FILE, NETWORK_FILE
+_NOT_FOR_CODECS = {
+    "embedding", "hidden", "rounds", "dropout", "word_dropout", "latent", "latents", "rank",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,9 @@ class Corpus:
     def cached(self, name: str, key: object, make: Callable[[Path], None]) -> Path:
         return cached(self.folder, name, key, make)
 
-    def encoded(self, model: Trainable, saved: Path) -> Shards:
+    def encoded(self, model: Trainable[Any], saved: Path) -> Shards:
         """The training rows as the `model`'s ids. It has been `saved` to that folder."""
-        files = [
-            p for p in sorted(saved.glob("[!.]*")) if p.name not in (CONFIG_FILE, WEIGHTS_FILE)
-        ]
+        files = [path for path in sorted(saved.glob("[!.]*")) if path.name not in _NOT_OF_CODECS]
         key = codec_settings(model.config.recipe.model), list(map(file_fingerprint, files))
         folder = self.cached("ids", key, lambda _: None)
         return Shards(self.training, model.generator.codec, folder, torch.get_num_threads())

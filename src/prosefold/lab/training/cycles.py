@@ -6,7 +6,7 @@ A cycle yields a loss, and goes on once the loop has made that update.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import torch
 from torch import Tensor
@@ -26,7 +26,9 @@ from prosefold.lab.objectives.policy_gradient import (
     topic_discriminator_loss,
 )
 from prosefold.lab.objectives.rewards import Rewards
+from prosefold.lab.objectives.selection import holding_loss, selection_loss
 from prosefold.lab.objectives.wasserstein import adversarial_loss, critic_loss, real_margins
+from prosefold.lab.systems.word_scorer import WordScorer
 from prosefold.recipes.schema import (
     DiscriminatorStage,
     LikelihoodStage,
@@ -46,12 +48,14 @@ class Cycle(Protocol):
 
 @dataclass(frozen=True)
 class Players:
-    generator: Generator
+    generator: Any  # a Generator, or the summarizer's WordScorer
     critic: Critic | None
     longest: int  # tokens in a sample
 
 
 def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cycle:
+    if isinstance(players.generator, WordScorer):
+        return partial(_selection, stage, players.generator)
     if isinstance(stage, PolicyStage):
         references = [example.target for example in examples[:2000]]
         rewards = Rewards(stage.rewards, players.generator.codec, players.critic, references)
@@ -103,6 +107,16 @@ def _critic_loss(critic: Critic, batch: Batch, samples: Tensor) -> Loss:
 def _likelihood(stage: Stage, generator: Generator, batch: Batch) -> Updates:
     encoding = generator.encode(batch, True, batch.seeds)
     yield "generator", likelihood_loss(generator, encoding, batch, stage)
+
+
+def _selection(stage: Stage, scorer: WordScorer, batch: Batch) -> Updates:
+    rates = scorer.rates(batch)
+    loss = holding_loss(*rates, batch)
+    if isinstance(stage, PolicyStage):
+        policy = selection_loss(*rates, batch, stage)
+        total = stage.beta * policy.total + (1 - stage.beta) * loss.total
+        loss = Loss(total, loss.figures | policy.figures)
+    yield "generator", loss
 
 
 def _discriminator(players: Players, batch: Batch) -> Updates:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,9 +13,10 @@ from prosefold.graph.reading import open_graph
 from prosefold.lab.codecs.codec import Codec, WordCodec
 from prosefold.lab.engines.opening import engine_of
 from prosefold.lab.engines.trainable import Trainable
-from prosefold.lab.layers.contract import Generator
+from prosefold.lab.layers.contract import Network
 from prosefold.lab.layers.decoder import Decoder
 from prosefold.lab.systems.kinds import build_generator, codec_class
+from prosefold.lab.systems.word_scorer import WordScorer
 from prosefold.lab.training.corpus import Corpus, codec_settings, file_fingerprint
 from prosefold.lab.training.run_folder import HeadStart
 from prosefold.recipes.model_settings import ArticleSettings, TopicSettings
@@ -33,7 +35,7 @@ Say = Callable[[str], None]
 class Knowledge:
     """What a run starts with, besides its corpus."""
 
-    model: Trainable | None = None  # to fine-tune
+    model: Trainable[Any] | None = None  # to fine-tune
     graph: Path | None = None
     vectors: Path | None = None
     earlier: HeadStart | None = None
@@ -59,7 +61,9 @@ def recipe_to_train(recipe: Recipe, given: Knowledge) -> Recipe:
     return recipe.changed(model=theirs.model, stages=stages)
 
 
-def first_model(recipe: Recipe, corpus: Corpus, seed: int, given: Knowledge, say: Say) -> Trainable:
+def first_model(
+    recipe: Recipe, corpus: Corpus, seed: int, given: Knowledge, say: Say
+) -> Trainable[Any]:
     config = Config(recipe=recipe, search=recipe.search)
     if given.model is not None:
         config = given.model.config.changed(recipe=recipe, search=recipe.search)
@@ -72,7 +76,7 @@ def first_model(recipe: Recipe, corpus: Corpus, seed: int, given: Knowledge, say
         _start_from_vectors(generator, given.vectors, say)
     _check_stages(recipe, generator)
     model = engine_of(config, generator)
-    model.fit_to(corpus.training)
+    model.fit_to(corpus.training, say)
     return model
 
 
@@ -94,9 +98,11 @@ def _codec(recipe: Recipe, corpus: Corpus, graph: Path | None, say: Say) -> Code
     return codec
 
 
-def _start_from_vectors(generator: Generator, path: Path, say: Say) -> None:
+def _start_from_vectors(generator: Network, path: Path, say: Say) -> None:
     """They are centred, and scaled to the spread of the embeddings that they replace."""
-    if not isinstance(generator, Decoder) or not isinstance(generator.codec, WordCodec):
+    if not isinstance(generator, Decoder | WordScorer) or not isinstance(
+        generator.codec, WordCodec
+    ):
         raise UserError("a pretrained backbone has vectors of its own; leave out --vectors")
     table = generator.embedding.detach()
     found = read_vectors(path, generator.codec.vocabulary.keys, table.shape[1])
@@ -106,7 +112,7 @@ def _start_from_vectors(generator: Generator, path: Path, say: Say) -> None:
     say(f"the vectors cover {len(found):,} of {len(table):,} words")
 
 
-def _check_stages(recipe: Recipe, generator: Generator) -> None:
+def _check_stages(recipe: Recipe, generator: Network) -> None:
     names = [name for name, _ in generator.named_parameters()]
     for name, stage in recipe.stages.items():
         if unknown := set(stage.losses) - set(generator.extra_losses):
@@ -114,6 +120,11 @@ def _check_stages(recipe: Recipe, generator: Generator) -> None:
             raise UserError(f"stage {name}: there is no loss {min(unknown)}; the model has {known}")
         if unknown := {part for part in stage.frozen if not any(n.startswith(part) for n in names)}:
             raise UserError(f"stage {name}: the model has no weights {min(unknown)} to freeze")
+        if isinstance(generator, WordScorer) and (
+            recipe.critic
+            or (isinstance(stage, PolicyStage) and set(stage.rewards) - {"rouge1", "rouge2"})
+        ):
+            raise UserError(f"stage {name}: this model is rewarded by rouge1 and rouge2 alone")
         splices = isinstance(stage, PolicyStage) and stage.rewards.get("splices")
         if splices and not isinstance(recipe.model, ArticleSettings):
             raise UserError(f"stage {name}: this model has no reward for splices; leave it out")

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 import torch
@@ -38,7 +39,7 @@ _GLANCE, _JUDGED = 32, 64  # validation rows for random weights, and for the cri
 class Trainer:
     def __init__(
         self,
-        model: Trainable,
+        model: Trainable[Any],
         data: TrainingSet,
         validation: Sequence[Example],
         run: RunFolder,

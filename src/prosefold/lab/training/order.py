@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from prosefold.lab import parallel
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.item import Item
+from prosefold.lab.layers.contract import Network
 from prosefold.lab.training.shards import SHARD, Shards
 from prosefold.support.arrays import Array
 
@@ -20,8 +20,8 @@ class TrainingSet:
     The corpus was shuffled once. A pass takes its shards in a random order, and shuffles each.
     """
 
-    def __init__(self, items: Shards, device: torch.device) -> None:
-        self.items, self.examples, self.device = items, items.examples, device
+    def __init__(self, items: Shards, network: Network) -> None:
+        self.items, self.examples, self.network = items, items.examples, network
         self._order: tuple[tuple[int, ...], Array] | None = None
         self._pool: tuple[tuple[int, ...], list[Item]] | None = None
 
@@ -38,7 +38,7 @@ class TrainingSet:
         items = items[parts[place] * size :][:size]
         seeds = np.random.default_rng([*seed, step]).integers(1 << 62, size=len(items)).tolist()
         own = slice(parallel.rank() % len(items), None, parallel.count())
-        return Batch.of(items[own], self.device, seeds[own])
+        return self.network.batch(items[own], seeds[own])
 
     def _sorted_pool(self, seed: tuple[int, ...], pool: int, size: int) -> list[Item]:
         if self._pool is None or self._pool[0] != (*seed, pool, size):

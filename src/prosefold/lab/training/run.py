@@ -49,7 +49,7 @@ def run_training(
                 run.tidy()
                 return
             if isinstance(recipe.model, LeadSettings):
-                model: Lead | Trainable = Lead(Config(recipe=recipe, search=recipe.search))
+                model: Lead | Trainable[Any] = Lead(Config(recipe=recipe, search=recipe.search))
             elif run.checkpoint.exists():
                 model = open_for_training(run.start)
             else:
@@ -73,7 +73,7 @@ def run_training(
             size = recipe.validation_size
             if budget.minutes:
                 size = min(size, max(16, int(_VALIDATIONS_A_MINUTE * budget.minutes)))
-            data = TrainingSet(corpus.encoded(model, run.start), device)
+            data = TrainingSet(corpus.encoded(model, run.start), model.generator)
             validation = corpus.validation[:size]
             trainer = Trainer(model, data, validation, run, budget, seed, display, started)
             trainer.train(untrained=given.model is None)

@@ -43,6 +43,13 @@ class RunFolder:
     def finished(self) -> bool:
         return (self.path / CONFIG_FILE).exists()
 
+    @property
+    def holds_former_summarizer(self) -> bool:
+        """Release 0.2 trained what is now `rewriter` under the name `summarizer`."""
+        path = self.path / RUN_FILE
+        stored = path.read_bytes() if path.is_file() else b""
+        return b'"name": "summarizer"' in stored and b'"kind": "cue-pointer"' in stored
+
     def stage(self, name: str) -> Path:
         return self.path / "stages" / name
 

@@ -1,6 +1,7 @@
 """Scoring a model on held-out rows, and choosing its search settings by that score."""
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,10 +16,8 @@ from prosefold.summarize.summarizer import Summarizer
 from prosefold.text.words import is_word, split_words
 from prosefold.write.writer import Writer, briefs_for
 
-_CLEAR_GAIN = 0.1  # in the score; less is noise
 
-
-def validate(engine: Trainable, examples: Sequence[Example]) -> dict[str, float]:
+def validate(engine: Trainable[Any], examples: Sequence[Example]) -> dict[str, float]:
     """Figures for the log. The higher `score` is, the better the model."""
     model = model_of(engine)
     return (
@@ -27,7 +26,7 @@ def validate(engine: Trainable, examples: Sequence[Example]) -> dict[str, float]
 
 
 def tune(
-    engine: Trainable,
+    engine: Trainable[Any],
     examples: Sequence[Example],
     best: dict[str, float],
     has_time: Callable[[], bool],
@@ -50,7 +49,7 @@ def tune(
         before = engine.config
         engine.change_search(**{name: value})
         figures = validate(engine, examples)
-        if figures["score"] > best["score"] + _CLEAR_GAIN:
+        if figures["score"] > best["score"] + engine.clear_gain:
             best = figures
         else:
             engine.config = before

@@ -1,0 +1,158 @@
+"""The engine of `summarizer`: it scores every word of a document, and then chooses sentences."""
+
+from collections.abc import Callable
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from prosefold.documents.document import Document
+from prosefold.runtime.folder import WEIGHTS_FILE, Config, save_config
+from prosefold.runtime.folder import reading as reading_folder
+from prosefold.runtime.onnx_network import NETWORK_FILE, OnnxNetwork
+from prosefold.summarize.candidates import Candidate, candidates_of, quotable
+from prosefold.summarize.choosing import PAIR_WEIGHT, Chances, choose, table_of
+from prosefold.summarize.features import LEVELS, Features, features_of
+from prosefold.summarize.lead import lead
+from prosefold.summarize.length import Length, length_for, part_count
+from prosefold.summarize.quoting import quote
+from prosefold.summarize.reading import Reading
+from prosefold.summarize.standing import Standing
+from prosefold.summarize.summarizer import Request
+from prosefold.summarize.summary import Summary
+from prosefold.support.arrays import Array
+from prosefold.support.files import write_whole
+from prosefold.text.vocabulary import VOCABULARY_FILE, Vocabulary
+
+# From a document's arrays to each word's rates [word, LEVELS + 1] of being in a reference.
+Network = Callable[..., Array]
+
+WINDOW = 16_000  # tokens that the network takes at once, which bounds its memory
+POOL = 10  # sentences considered for a summary of a news story
+_MOST_POOL = 150
+_ROUNDS = 4  # of further sentences, where too few of the likeliest can stand alone
+
+
+class Selector:
+    batch_size = 32
+    counts_sentences = suits_workers = True
+
+    def __init__(self, folder: Path, config: Config) -> None:
+        self.config, self.search = config, config.search
+        with reading_folder(folder):
+            self.vocabulary, self.network = Vocabulary.load(folder), OnnxNetwork(folder)
+        self.folder = folder.resolve()
+
+    @property
+    def weights(self) -> int:
+        from safetensors.numpy import load_file
+
+        return sum(weight.size for weight in load_file(self.folder / WEIGHTS_FILE).values())
+
+    def save(self, folder: Path) -> None:
+        for name in (VOCABULARY_FILE, WEIGHTS_FILE, NETWORK_FILE):
+            write_whole(folder / name, (self.folder / name).read_bytes())
+        save_config(folder, self.config)
+
+    def summarize(self, documents: list[Document], request: Request) -> list[Summary]:
+        return [select(d, self.vocabulary, self.network, self.config, request) for d in documents]
+
+
+def select(
+    document: Document, vocabulary: Vocabulary, network: Network, config: Config, request: Request
+) -> Summary:
+    reading = Reading.of(document)
+    if not reading.counted.any():
+        return lead(reading)
+    features = features_of(reading, vocabulary)
+    return summary_of(reading, features, chances_of(features, network), config, request)
+
+
+def chances_of(features: Features, network: Network) -> Chances:
+    """Each time that a word stands in the document is one more chance for it to be taken up."""
+    ends = features.lengths.cumsum()
+    windows = -(-int(ends[-1]) // WINDOW)
+    edges = np.unique([0, *ends.searchsorted(ends[-1] * np.arange(1, windows + 1) // windows) + 1])
+    rates = []
+    for first, stop in pairwise(edges.tolist()):
+        words, lengths = (
+            slice(ends[first] - features.lengths[first], ends[stop - 1]),
+            features.lengths[first:stop],
+        )
+        stems = features.stems[words]
+        rates.append(
+            network(
+                ids=features.ids[words],
+                of_words=features.of_words[words],
+                of_sentences=features.of_sentences[first:stop],
+                sentences=np.arange(stop - first).repeat(lengths),
+                stems=stems if windows == 1 else np.unique(stems, return_inverse=True)[1],
+            )
+        )
+    rate = np.concatenate(rates).T / windows
+    stems = np.stack([np.bincount(features.stems, rate[level]) for level in range(LEVELS)], 1)
+    return Chances(-np.expm1(-stems), -np.expm1(-np.bincount(features.pairs, rate[LEVELS])))
+
+
+def summary_of(
+    reading: Reading, features: Features, chances: Chances, config: Config, request: Request
+) -> Summary:
+    total = int(reading.counted.sum())
+    length = length_for(config, total, request.words, request.sentences)
+    parts = reading.starts * part_count(total, length) // len(reading.words)
+    standing, search = Standing(reading), request.search
+    worth = (chances.stems[features.stems, 0] + 2 * PAIR_WEIGHT * chances.pairs[features.pairs]) * (
+        reading.counted > 0
+    )
+    density = np.add.reduceat(worth, reading.starts) / (features.lengths + 6)
+    bonus = np.zeros(len(density))
+    opening = next((n for n, _ in quotable(reading, standing, reading.prose[:3])), None)
+    if opening is not None and not reading.is_transcript:
+        bonus[opening] = search.opening_bonus
+    density += bonus / (features.lengths + 6)
+
+    candidates = _pool(reading, standing, density, parts, length)
+    if not any(candidate.needs is None for candidate in candidates):
+        return lead(reading, request.sentences or (None if request.words else 1), request.words)
+    table = table_of(reading, features, chances, candidates, parts, bonus)
+    numbers = choose(table, length, search.beam, search.temperature, request.seed)
+    if not numbers:  # nothing fits: the shortest or, if no length was asked for, the likeliest
+        costs = table.words if request.words else -density[[c.sentence for c in candidates]]
+        numbers = [int(np.where(table.is_free, costs, np.inf).argmin())]
+    spare = length.most - table.words[numbers].sum()
+    return quote(reading, _lines([candidates[n] for n in numbers], spare), request.words)
+
+
+def _pool(
+    reading: Reading, standing: Standing, density: Array, parts: Array, length: Length
+) -> list[Candidate]:
+    """The likeliest sentences, with the best of each part among them."""
+    wanted = length.sentences or length.usual / 18
+    size = min(_MOST_POOL + int(wanted), max(POOL, int(3 * wanted)))
+    prose = np.array(reading.prose)
+    order = prose[(-density[prose]).argsort(kind="stable")]
+    if parts[-1]:
+        leaders = np.concatenate([order[parts[order] == part][:3] for part in range(parts[-1] + 1)])
+        order = np.concatenate([leaders, order[~np.isin(order, leaders)]])
+        size += len(leaders) // 2
+    sentences = quotable(reading, standing, order.tolist())
+    candidates: list[Candidate] = []
+    for _ in range(_ROUNDS):
+        candidates += candidates_of(reading, standing, list(islice(sentences, size)))
+        free = {
+            c.sentence for c in candidates if c.needs is None and len(c.kept) <= length.most + 3
+        }
+        if len(free) >= 1.4 * wanted:
+            break
+    return candidates
+
+
+def _lines(chosen: list[Candidate], spare: float) -> list[tuple[int, list[int]]]:
+    """In the document's order. A sentence that follows its own neighbour gets its "But" back."""
+    numbers, lines = {candidate.sentence for candidate in chosen}, []
+    for candidate in sorted(chosen, key=lambda candidate: candidate.sentence):
+        kept, tied = candidate.kept, candidate.tied
+        if tied and candidate.sentence - 1 in numbers and len(tied) - len(kept) <= spare:
+            kept, spare = tied, spare - (len(tied) - len(kept))
+        lines.append((candidate.sentence, kept))
+    return lines

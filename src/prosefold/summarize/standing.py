@@ -1,0 +1,148 @@
+"""Whether a sentence can be read, and stays true, without the text around it."""
+
+import re
+from functools import cached_property
+from typing import Literal
+
+from prosefold.summarize.grammar import Tag
+from prosefold.summarize.reading import Reading
+from prosefold.text.sentences import CLOSERS, STOPS
+from prosefold.text.words import word_set
+
+# What a sentence leans on: a person that the text has just named, or all of the sentence before.
+Need = Literal["person", "sentence"]
+
+_LEAST_WORDS = 4
+_MALE, _FEMALE = word_set("he him his"), word_set("she her hers")
+_KINDS = {
+    **dict.fromkeys(_MALE | _FEMALE, Tag.PERSON),
+    **dict.fromkeys(word_set("they them their theirs"), Tag.MANY),
+    **dict.fromkeys(word_set("it its this that these those"), Tag.THING),
+}
+_DEMONSTRATIVES = word_set("this that these those")
+_SPEAKING = word_set("i we you my our your me i'm")
+_REPORTING = word_set("said says told")
+
+
+def _any_of(phrases: str) -> re.Pattern[str]:
+    """It is matched against keys that are joined by spaces."""
+    return re.compile(rf"(?<!\S)(?:{phrases})(?!\S)")
+
+
+_LEANING_OPENING = _any_of(
+    r"instead|otherwise|then|thus|hence|therefore|consequently|so|nor|or|neither|such|another"
+    r"|others?|both (?:are|were|have|had)|here|as a result|as such|by contrast|on the other hand"
+    r"|in (?:turn|response|return|contrast|other words)|conversely|again|yes|no ,"
+    r"|(?:second|third)(?:ly)? ,|(?:\S+ ){1,3}(?:later|earlier) ,|afterwards?"
+    r"|(?:some|many|most|all|each|one|none|two|three) (?:are|were|have|had|is|was|will|also)"
+    r"|the (?:pair|two|couple|duo|trio|others?|second|third|rest|same|move|result|answer|reason)"
+    r"|the (?:next|following) \S+"
+)
+_LEANING = _any_of(r"the latter|the former (?:is|was|has|had|,)|do(?:ing)? so|did so|the opposite")
+_NOT_SENTENCES = _any_of(
+    r"(?:fig\.?|figure|table|equation|eq|exhibit) (?:\. )?\(? ?\d\S*|as follows|click here"
+    r"|(?:see|shown|listed|described) (?:above|below)|scroll down|(?<!been )(?<!was )(?<!were )pictured|\[ link \]|»"
+    r"|contributed to this|all rights reserved|, (?:left|right|centre|above|below) [,.]"
+    r"|^(?:watch|read|see|follow|sign up|subscribe|suppose|imagine|let|consider)"
+)
+_LABEL = re.compile(r"(?:\S+ ){1,3}: ")
+_OVERTURNING = _any_of(
+    r"the (?:opposite|reverse) (?:is|was|proved)|(?:not|\S+n't) (?:true|the case|so \.)|untrue"
+    r"|myth|hoax|debunked|disproved|retracted|in (?:reality|truth)|never happened|no such thing"
+    r"|(?:was|were|is|are|proved|be) (?:\S+ )?(?:wrong|false|mistaken|a lie|incorrect)"
+    r"|^or so|^(?:but|however|yet) .*"
+    r"(?:turn(?:s|ed) out|no longer|overturned|reversed|withdrew|cancell?ed)"
+)
+
+
+class Standing:
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.keys = reading, reading.words.keys
+
+    def is_quotable(self, number: int, kept: list[int]) -> bool:
+        """False for a piece of a quotation, a question, a teaser, a caption and their like."""
+        reading, sentence = self.reading, self.reading.sentences[number]
+        if number in reading.stretches:
+            return True
+        quoted, own = reading.quoted, [self.keys[index] for index in kept]
+        edges = (sentence.start - 1, sentence.start), (sentence.stop - 1, sentence.stop)
+        if any(a >= 0 and b < len(quoted) and quoted[a] == quoted[b] != 0 for a, b in edges):
+            return False
+        outside = quoted[kept] == 0
+        counted = reading.counted[kept]
+        if counted[outside].sum() < 2 or counted.sum() < _LEAST_WORDS:
+            return False
+        ending = next((key for key in reversed(own) if key not in CLOSERS), "")
+        block = reading.blocks[number]
+        unfinished = ending[-1:] not in STOPS and self._is_punctuated
+        if ending in "?？؟:" or (unfinished and not (block and block.kind == "item")):
+            return False
+        if not reading.is_english:
+            return True
+        if quoted[kept[0]] and own.count('"') % 2:
+            return False
+        if self._is_reported and any(
+            k in _SPEAKING and o for k, o in zip(own, outside, strict=True)
+        ):
+            return False
+        text = " ".join(own)
+        labelled = _LABEL.match(text) and block and block.kind != "item" and self._is_reported
+        return not labelled and not _NOT_SENTENCES.search(text)
+
+    def is_overturned(self, number: int) -> bool:
+        """Whether the next sentence takes back what this one says."""
+        if not self.reading.is_english or number + 1 == len(self.reading.sentences):
+            return False
+        following = self.reading.sentences[number + 1]
+        return bool(_OVERTURNING.search(" ".join(self.keys[following.start : following.stop])))
+
+    def leans(self, kept: list[int]) -> bool:
+        text = " ".join(self.keys[index] for index in kept)
+        return bool(_LEANING_OPENING.match(text) or _LEANING.search(text))
+
+    def anchor(self, number: int, need: Need) -> int:
+        """The sentence that must come with it, passing over others about the same "he" or "she"."""
+        sentences = self.reading.sentences
+        own = self.keys[sentences[number].start : sentences[number].stop]
+        pronoun = "she" if _MALE.isdisjoint(own) else "he"
+        anchor = number - 1
+        while need == "person" and anchor > 0 and self.keys[sentences[anchor].start] == pronoun:
+            anchor -= 1
+        return anchor
+
+    @cached_property
+    def _is_punctuated(self) -> bool:
+        """Notes and chats may have few stops, and Thai has none."""
+        prose = [self.reading.sentences[number] for number in self.reading.prose[:40]]
+        stopped = sum(not STOPS.isdisjoint(self.keys[s.start : s.stop][-3:]) for s in prose)
+        return 2 * stopped > len(prose)
+
+    @cached_property
+    def _is_reported(self) -> bool:
+        """In a news story, "I" and "we" outside quotation marks mean that the marks were lost."""
+        opening = self.keys[:1000]
+        often = 250 * sum(map(opening.count, _REPORTING)) >= len(opening) > 150
+        return often and not self.reading.is_transcript
+
+
+def need_of(words: list[tuple[str, list[bool], int]]) -> Need | None:
+    """What a sentence's pronouns need from before it. A word has its key, tags and quotation."""
+    need: Need | None = None
+    for place, (key, tags, quotation) in enumerate(words):
+        kind = _KINDS.get(key)
+        if kind is None or not (tags[Tag.POINTER] or kind != Tag.THING):
+            continue
+        before = [row for _, row, other in words[:place] if other == quotation]
+        subjects = sum(row[Tag.SUBJECT] for row in before)
+        if key in _DEMONSTRATIVES:
+            bound = subjects > 1 and key in ("that", "those")
+        elif subjects:
+            bound = any(row[kind] for row in before)
+        else:  # "In his speech, Obama said"
+            later = words[place + 1 :]
+            subject = next((row for _, row, _ in later if row[Tag.SUBJECT]), None)
+            owned = key in ("his", "her", "its", "their") and any(k == "," for k, _, _ in later)
+            bound = bool(owned and place and subject and subject[kind] and not quotation)
+        if not bound:
+            need = "person" if kind == Tag.PERSON and need != "sentence" else "sentence"
+    return need
