@@ -184,3 +184,24 @@ def test_the_dump_specimen(real_data):
 def test_a_first_edge_that_spans_two_lines_is_not_taken_for_a_title(tmp_path):
     (tmp_path / "edges.tsv").write_text('Edges\n"guide\ndog"\tIsA\tpet\ncat\tIsA\tpet\n')
     assert open_graph(tmp_path / "edges.tsv").names() == ["cat", "guide dog", "pet"]
+
+
+def test_a_hyphen_finds_what_conceptnet_writes_with_an_underscore(run, tmp_path):
+    lines = assertion("/c/en/t_shirt/n", "RelatedTo", "/c/en/clothing")
+    lines += assertion("/c/en/x_ray", "RelatedTo", "/c/en/hospital")
+    (tmp_path / "dump.csv").write_text(lines)
+    shown = run("graph", "show", "t-shirt", "x-ray", "--graph", tmp_path / "dump.csv")
+    assert "clothing" in shown.out and "hospital" in shown.out and not shown.err
+
+
+def test_only_chinese_is_simplified(tmp_path):
+    pairs = [("機", "飛行機"), ("机", "椅子"), ("葉", "植物")]
+    lines = [
+        assertion(f"/c/{language}/{head}", "RelatedTo", f"/c/{language}/{tail}")
+        for language in ("ja", "zh")
+        for head, tail in pairs
+    ]
+    (tmp_path / "dump.csv").write_text("".join(lines), "utf-8")
+    japanese, chinese = (open_graph(tmp_path / "dump.csv", language) for language in ("ja", "zh"))
+    assert (len(japanese), len(chinese)) == (6, 5)
+    assert japanese.find("機") != japanese.find("机") and chinese.find("機") == chinese.find("机")

@@ -1,5 +1,7 @@
 """Instruction models with random weights, small enough to convert in a moment."""
 
+from itertools import product
+
 import torch
 import transformers
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
@@ -13,6 +15,7 @@ ENGLISH = (
     "The dog ran to the beach. A storm came in, and rain fell on the river all winter.\n\n"
     "She found ice cream in a small garden. We saw light over water, sand and stone! They left."
 )
+SYLLABLES = " ".join(map("".join, product("bdfgklmnprstvz", "aeiou", "bdgkmnptz")))
 CHINESE = "春梦想坚持朋友温暖城市孤独教育青我们的在是有天山水，。"
 FAMILIES = {
     "llama": (transformers.LlamaConfig, {"tie_word_embeddings": True}),
@@ -28,12 +31,13 @@ def tiny_backbone(folder, family="llama", dtype=torch.bfloat16, shard="1GB", **c
     words.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     words.decoder = decoders.ByteLevel()
     trainer = trainers.BpeTrainer(
-        vocab_size=500,
+        vocab_size=1000,
         special_tokens=["<|im_start|>", "<|im_end|>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    words.train_from_iterator([ENGLISH, *CHINESE * family.startswith("qwen")], trainer)
+    known = [ENGLISH, *CHINESE * family.startswith("qwen")]
+    words.train_from_iterator([*known * 99, SYLLABLES], trainer)  # most tokens start a word
     transformers.PreTrainedTokenizerFast(
         tokenizer_object=words, eos_token="<|im_end|>", chat_template=TEMPLATE
     ).save_pretrained(folder)
@@ -41,7 +45,7 @@ def tiny_backbone(folder, family="llama", dtype=torch.bfloat16, shard="1GB", **c
     kind, own = FAMILIES[family]
     sizes = {"hidden_size": 64, "intermediate_size": 80, "num_hidden_layers": 2}
     sizes |= {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 2048}
-    config = kind(vocab_size=512, bos_token_id=0, eos_token_id=1, **sizes | own | changes)
+    config = kind(vocab_size=1024, bos_token_id=0, eos_token_id=1, **sizes | own | changes)
     with torch.random.fork_rng(), torch.no_grad():
         torch.manual_seed(0)
         network = transformers.AutoModelForCausalLM.from_config(config)

@@ -26,7 +26,7 @@ def build_parser() -> ArgumentParser:
     summarize.add_options(
         _command(top, summarize.summarize, "summarize files, standard input or a table's rows")
     )
-    write.add_options(_command(top, write.write, "write a paragraph on some topics"))
+    write.add_options(_command(top, write.write, "write an essay on some topics"))
     _train(_command(top, commands.train, "train a model; the same command resumes a stopped run"))
     _evaluate(_command(top, commands.evaluate, "score a model, or any tool's outputs"))
     _compare(_command(top, commands.compare, "train and score several systems, for one table"))

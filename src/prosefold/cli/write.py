@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from prosefold import api
 from prosefold.cli.job import Job
 from prosefold.cli.options import batch_options, search_options, shared_options
 from prosefold.corpus.columns import TOPICS
@@ -39,7 +38,7 @@ def write(
     topics: list[str], samples: int, backbone: str | None, graph: Path | None, **options: Any
 ) -> None:
     check_options(samples=samples)
-    opening: dict[str, Any] = {"backbone": backbone, "graph": graph}
+    options["opening"] = {"backbone": backbone, "graph": graph}
     job, (typed, note) = Job.of("essay", options), read_arguments(topics)
     if bool(job.data) == bool(typed):
         raise UserError("give either topics, as in `prosefold write dog beach`, or --data")
@@ -48,14 +47,12 @@ def write(
     if note:
         print(f"prosefold: {note}", file=sys.stderr)
     if job.model == "essayist":  # which opens at once
-        writer = api.load(job.model, task="essay", **opening)
+        writer = job.load()
         if job.data:
             _check_rows(writer, examples, job)
         elif not job.out and job.format == "text":
             _print_as_written(writer.unfold(typed, samples=samples, **job.search))
             return
-    if backbone or graph:
-        raise UserError("--backbone and --graph are for essayist's text on standard output")
     job.run(Picked(examples, array("q", (n // samples for n in range(len(examples) * samples)))))
 
 

@@ -18,7 +18,7 @@ from prosefold.runtime.language_model import ABOUT_FILE, GRAPH_FILE, TOKENIZER_F
 from prosefold.support.cache import cache_folder, made_once
 from prosefold.support.errors import UserError
 
-FORMAT = 1  # of a converted model. It is in the folder's name, so another one is converted anew
+FORMAT = 2  # of a converted model. It is in the folder's name, so another one is converted anew
 
 
 class Backbone:

@@ -15,7 +15,7 @@ from prosefold.runtime.architecture import Architecture
 from prosefold.runtime.download import weight_files
 from prosefold.support.arrays import Array
 
-BLOCK = 32  # weights that share a scale
+_BLOCKS = {4: 32, 8: 64}  # weights that share a scale. At 8 bits, 32 is much slower
 _ROWS = 2048  # quantised at a time, which bounds the memory
 _PAGE = 4096  # a tensor that starts on one is mapped, not copied
 _CONTRIB = {"MatMulNBits", "GroupQueryAttention"}
@@ -58,8 +58,9 @@ def quantised(weights: Array, bits: int) -> tuple[Array, Array]:
 
     A block's weight of greatest size becomes the lowest level, which has no opposite.
     """
-    padded = np.pad(weights.astype(np.float32), ((0, 0), (0, -weights.shape[1] % BLOCK)))
-    blocks, middle = padded.reshape(len(weights), -1, BLOCK), 2 ** (bits - 1)
+    size = _BLOCKS[bits]
+    padded = np.pad(weights.astype(np.float32), ((0, 0), (0, -weights.shape[1] % size)))
+    blocks, middle = padded.reshape(len(weights), -1, size), 2 ** (bits - 1)
     scales = np.take_along_axis(blocks, np.abs(blocks).argmax(2)[..., None], 2) / -middle
     blocks /= np.where(scales == 0, 1, scales)
     levels = (np.rint(blocks) + middle).clip(0, 2 * middle - 1).astype(np.uint8)
@@ -158,7 +159,7 @@ class _Builder:
                 for row in range(0, len(weights), _ROWS)
             ]
             levels, scales = (self.constant(np.concatenate(p)) for p in zip(*parts, strict=True))
-            sizes = {"N": weights.shape[0], "K": weights.shape[1], "block_size": BLOCK}
+            sizes = {"N": weights.shape[0], "K": weights.shape[1], "block_size": _BLOCKS[self.bits]}
             y = self.node(
                 "MatMulNBits", x, levels, scales, bits=self.bits, accuracy_level=4, **sizes
             )  # at level 4 the inputs are rounded to 8 bits too, each row by itself

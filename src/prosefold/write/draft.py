@@ -15,6 +15,7 @@ from prosefold.write.ties import count_words, pattern_of
 LEAST = 0.8  # of the words asked for
 _ONE_PARAGRAPH, _PARAGRAPH = 200, 110  # words
 _SHORT_SENTENCE, _SENTENCE, _LONG_SENTENCE = 7, 20, 36  # words
+_WORDS_A_TOPIC = 5  # kept free for each one that is still to come
 _TRIES = 8  # at a last sentence that fits
 _RETRY_TEMPERATURE = 0.8
 
@@ -29,7 +30,6 @@ class Draft:
         chat: Chat,
         prompt: list[int],
         topics: Sequence[str],
-        concepts: Sequence[str],
         language: Language,
         words: int,
         temperature: float,
@@ -37,7 +37,7 @@ class Draft:
     ) -> None:
         self.chat, self.prompt, self.topics = chat, prompt, topics
         self.words, self.temperature = words, temperature
-        self.steering = Steering(chat, topics, concepts, language)
+        self.steering = Steering(chat, topics, language)
         self.random = np.random.default_rng(seed if temperature else 0)
         spelled = sum(len(chat.continuation(f" {topic}")) for topic in topics)
         self.room = len(prompt) + 2 * spelled + 2 * words + 16  # tokens
@@ -47,6 +47,7 @@ class Draft:
         self._kept = 0  # tokens that will not be written again
         self._sentence = 0  # the tokens before this sentence
         self._shown = self._retries = 0
+        self._surprised = False  # by an urged topic in this sentence
 
     @property
     def tokens(self) -> list[int]:
@@ -75,13 +76,13 @@ class Draft:
 
     def _plan(self, logits: Array) -> None:
         count = count_words(self.text)
-        places = [pattern_of(topic).search(self.text) for topic in self.topics]
-        pending = [topic for topic, place in zip(self.topics, places, strict=True) if not place]
+        pending = [topic for topic in self.topics if not pattern_of(topic).search(self.text)]
         best = int(logits.argmax())
         upcoming = self.steering.piece(self.written, [best])
         runs_on = self.steering.spaced and upcoming[:1].isalnum()  # as in "3.5"
         if ends_sentence(self.text) and not (runs_on and self.text[-2:-1].isdigit()):
             self._sentence = self._kept = len(self.written)
+            self._surprised = False
             would_pause = best in self.chat.special or "\n" in upcoming
             if not pending and count >= LEAST * self.words:
                 self.finished = would_pause or self._retries > 0 or self.words - count < _SENTENCE
@@ -91,22 +92,30 @@ class Draft:
                 self._forced = self.chat.continuation("\n\n")
                 return
         sentence = self.chat.text(self.written[self._sentence :])
-        since_topic = count_words(self.text[max((p.end() for p in places if p), default=0) :])
         moment = Moment(
             self.written,
             self.text,
             not sentence.strip(),
             pending,
-            self._topic_gain(count, since_topic, len(pending)),
+            self._topic_gain(count, len(pending)),
             self._stop_gain(count, count_words(sentence), pending),
-            max(self.temperature, _RETRY_TEMPERATURE * bool(self._retries)),
+            self._temperature(),
         )
-        self._forced = list(self.steering.choose(logits, moment, self.random))
+        choice = self.steering.choose(logits, moment, self.random)
+        self._forced = list(choice.tokens)
+        self._surprised |= choice.urged
 
-    def _topic_gain(self, count: int, waited: int, pending: int) -> float:
-        """It grows with the wait, against the words that are left for each topic and the ending."""
-        pace = max(LEAST * self.words - count, 1) / (pending + 0.5)
-        return min(1 + 7 * waited / pace, 16) + 2 * self._retries**2
+    def _temperature(self) -> float:
+        """After a topic that the model did not expect, its likeliest words mend the sentence."""
+        if self._surprised:
+            return 0
+        return max(self.temperature, _RETRY_TEMPERATURE * bool(self._retries))
+
+    def _topic_gain(self, count: int, pending: int) -> float:
+        """While many places are still to come, only a good one is taken."""
+        slack = LEAST * self.words - count - _WORDS_A_TOPIC * (pending - 1)
+        overdue = max(0, count - LEAST * self.words)
+        return max(15 - 3 * math.log(max(slack, 4)), 1) + overdue / 2 + 2 * self._retries**2
 
     def _stop_gain(self, count: int, in_sentence: int, pending: list[str]) -> float:
         room = self.words - count
@@ -125,7 +134,7 @@ class Draft:
     def _go_back(self) -> None:
         """Tries the sentence again, more urgently. In the end, it settles for what is whole."""
         self._retries += 1
-        self._forced = []
+        self._forced, self._surprised = [], False
         if self._retries <= _TRIES:
             self._become(self.written[: self._kept])
             return

@@ -30,7 +30,7 @@ CONCEPTNET = BUNDLED / "essayist" / "graph.safetensors"
 WORDS, MOST_WORDS = 120, 400
 _WORDS_A_TOPIC = 15  # which lengthen an essay on many topics, unless a length is asked for
 _CONCEPTS = 3
-_MOST_ROWS, _CACHE_BYTES = 8, 300 << 20  # of the essays that are written side by side
+_MOST_ROWS, _CACHE_BYTES = 16, 400 << 20  # of the essays that are written side by side
 _COMMON_CHINESE = "春梦想坚持朋友温暖城市孤独教育"
 
 
@@ -106,7 +106,7 @@ class Essayist:
                 n: _draft(model, brief, links[n], language, words, settings.temperature)
                 for n, brief in own.items()
             }
-            for number in _side_by_side(model, drafts):
+            for number in side_by_side(model, drafts):
                 yield number, drafts[number].fresh_text()
                 if drafts[number].finished:
                     yield number, _essay(drafts[number], links[number], notes)
@@ -151,15 +151,13 @@ def _draft(
 ) -> Draft:
     concepts, length = [link.concept for link in links], _length(brief.topics, words)
     prompt = model.chat.prompt(*request_for(brief.topics, concepts, length, language, brief.seed))
-    draft = Draft(
-        model.chat, prompt, brief.topics, concepts, language, length, temperature, brief.seed
-    )
+    draft = Draft(model.chat, prompt, brief.topics, language, length, temperature, brief.seed)
     if draft.room > model.architecture.window:
         raise UserError("this essay is more than the model can hold; give fewer topics or words")
     return draft
 
 
-def _side_by_side(model: LanguageModel, drafts: dict[int, Draft]) -> Iterator[int]:
+def side_by_side(model: LanguageModel, drafts: dict[int, Draft]) -> Iterator[int]:
     """Yields each draft's number as it advances. A finished one's row goes to the next."""
     room = max(draft.room for draft in drafts.values())
     width = max(1, min(len(drafts), _MOST_ROWS, _CACHE_BYTES // (room * model.bytes_a_token)))

@@ -5,12 +5,19 @@ from collections.abc import Sequence
 from prosefold.write.language import Language
 
 _SYSTEM = {
-    "en": "You are a gifted essayist. You write in plain, vivid, concrete prose.",
+    "en": "You are an essayist. You write from your own life, in plain, concrete prose.",
     "zh": "你是一位散文作家，文字朴实、生动、具体。",
 }
 # Each essay draws one, so that samples differ in more than their wording.
 _KINDS = {
-    "en": ("a personal essay", "a reflective essay", "a narrative essay"),
+    "en": (
+        "a personal essay about a day that taught you something about",
+        "a first-person essay about a memory of",
+        "a reflective essay, in the first person, on",
+        "a personal essay about someone you knew, and",
+        "a personal essay that opens with a scene, about",
+        "a first-person essay on how you changed your mind about",
+    ),
     "zh": ("记叙文", "议论文", "散文"),
 }
 
@@ -26,7 +33,7 @@ def request_for(
         user = f"请以{'、'.join(topics)}为话题，写一篇约{size:.0f}字的{kind}。{hint}只写正文。"
     else:
         hint = f" You might bring in {_listed(concepts)}." if concepts else ""
-        user = f"Write {kind} of about {words} words about {_listed(topics)}.{hint}"
+        user = f"In about {words} words, write {kind} {_listed(topics)}.{hint}"
     return _SYSTEM[language], user
 
 

@@ -1,9 +1,10 @@
 """Choosing an essay's next token: the model's own odds, bent toward the topics and the length."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,15 +17,14 @@ from prosefold.write.ties import pattern_of
 
 _LEAST_SHARE = 0.1  # a token is dropped under this share of the best one's probability
 _CANDIDATES, _SEARCHED = 40, 2000  # the likeliest tokens; more where none of those is allowed
-_REPEAT_LOSS = 4  # for a triple of tokens that the essay already has
-_CONCEPT_GAIN = 2
+_REPEAT_LOSS = 1.5  # for each time that the essay already has a triple of tokens
+_OPENING_SHARE = 0.4  # of a topic's gain at a sentence's start, where a definition would follow
 _ANY = 30  # a gain that outweighs any odds
 
 
-@dataclass(frozen=True)
-class Spelling:
-    text: str
+class Choice(NamedTuple):
     tokens: list[int]
+    urged: bool  # it came only thanks to its gain
 
 
 @dataclass(frozen=True)
@@ -41,34 +41,31 @@ class Moment:
 
 
 class Steering:
-    def __init__(
-        self, chat: Chat, topics: Sequence[str], concepts: Sequence[str], language: Language
-    ) -> None:
-        self.chat, self.topics, self.concepts = chat, topics, concepts
+    def __init__(self, chat: Chat, topics: Sequence[str], language: Language) -> None:
+        self.chat, self.topics = chat, topics
         self.manners, self.spaced = Manners(topics, language), language == "en"
         self.stop = chat.continuation("." if self.spaced else "。")
-        self._spellings: dict[tuple[str, bool, bool], list[Spelling]] = {}
+        self._spellings: dict[tuple[str, bool, bool], list[list[int]]] = {}
 
-    def choose(self, logits: Array, moment: Moment, random: np.random.Generator) -> list[int]:
-        """The next token. A topic that came only thanks to its gain brings all of its tokens."""
+    def choose(self, logits: Array, moment: Moment, random: np.random.Generator) -> Choice:
+        """The next token. A topic that was urged brings all of its tokens."""
         natural = self._natural(logits, moment)
         floor = moment.temperature * math.log(_LEAST_SHARE)
         best = max(natural.values(), default=float(logits.max()))
-        ways = {token: (score, [token]) for token, score in natural.items()}
+        ways = {token: (score, Choice([token], False)) for token, score in natural.items()}
         for gain, tokens in self._urged(logits, moment, natural):
             token, score = tokens[0], float(logits[tokens[0]]) + gain
             if score > ways.get(token, (-math.inf,))[0]:
                 by_itself = natural.get(token, -math.inf) >= best + floor
-                ways[token] = score, [token] if by_itself else tokens
+                ways[token] = score, Choice([token] if by_itself else tokens, not by_itself)
         if not ways:
-            return self.stop
+            return Choice(self.stop, True)
         scores = np.array([score for score, _ in ways.values()])
         scores -= scores.max()
         kept = scores >= floor
         odds = np.exp(np.where(kept, scores, 0) / (moment.temperature or 1)) * kept
-        return [tokens for _, tokens in ways.values()][
-            random.choice(len(odds), p=odds / odds.sum())
-        ]
+        choices = [choice for _, choice in ways.values()]
+        return choices[random.choice(len(odds), p=odds / odds.sum())]
 
     def piece(self, tokens: list[int], more: Sequence[int]) -> str:
         """The text that `more` would add. It depends on the tokens just before."""
@@ -78,11 +75,8 @@ class Steering:
     def _natural(self, logits: Array, moment: Moment) -> dict[int, float]:
         """The scores of the likeliest tokens that are allowed."""
         tokens, found = moment.tokens, dict[int, float]()
-        repeats = {
-            c
-            for a, b, c in zip(tokens, tokens[1:], tokens[2:], strict=False)
-            if [a, b] == tokens[-2:]
-        }
+        triples = zip(tokens, tokens[1:], tokens[2:], strict=False)
+        repeats = Counter(c for a, b, c in triples if [a, b] == tokens[-2:])
         enough, reach = -math.inf, max(moment.temperature, 1) * math.log(_LEAST_SHARE)
         for rank, token in enumerate(_likeliest(logits)):
             score = float(logits[token])
@@ -95,7 +89,7 @@ class Steering:
                 token, *_ = self.chat.continuation(piece.rstrip())
                 piece = self.piece(tokens, [token])
             if self._allows(moment, piece):
-                score -= _REPEAT_LOSS * (token in repeats)
+                score -= _REPEAT_LOSS * repeats[token]
                 found[token] = float(np.logaddexp(score, found.get(token, -math.inf)))
                 enough = max(enough, score + reach)
         return found
@@ -118,7 +112,7 @@ class Steering:
     def _urged(
         self, logits: Array, moment: Moment, natural: dict[int, float]
     ) -> Iterator[tuple[float, list[int]]]:
-        """The gain of each way to bring in a topic or a concept, or to end the sentence."""
+        """The gain of each way to bring in a topic, or to end the sentence."""
         text, tokens = moment.text, moment.tokens
         best = self.piece(tokens, [max(natural, key=natural.__getitem__)]) if natural else " "
         in_word = self.spaced and bool(text) and best[0].isalnum() and not moment.opens_sentence
@@ -127,20 +121,15 @@ class Steering:
             if stop in FULL_STOPS and self.manners.allow(text, stop):
                 yield moment.stop_gain, self.stop
         between_words = moment.opens_sentence or not self.spaced or best[0] == " "
-        concepts = [name for name in self.concepts if not pattern_of(name).search(text)]
-        wanted = chain(
-            ((topic, moment.topic_gain) for topic in moment.pending),
-            ((concept, _CONCEPT_GAIN) for concept in concepts),
-        )
-        for name, gain in wanted:
-            for spelling in self._spellings_of(name, moment):
-                own = spelling.tokens
+        gain = moment.topic_gain * (_OPENING_SHARE if moment.opens_sentence else 1)
+        for name in moment.pending:
+            fits = gain >= _ANY or (between_words and self.manners.have_place_for(text, name))
+            for own in self._spellings_of(name, moment):
                 begun = next((n for n in range(len(own) - 1, 0, -1) if tokens[-n:] == own[:n]), 0)
-                fits = between_words or gain >= _ANY
-                if begun or (fits and not text.endswith(" ") and _suits_article(text, name)):
+                if begun or fits:
                     yield gain, own[begun:]
 
-    def _spellings_of(self, name: str, moment: Moment) -> list[Spelling]:
+    def _spellings_of(self, name: str, moment: Moment) -> list[list[int]]:
         """As typed, and in any other case or number that the model knows as whole words."""
         spaced = self.spaced and moment.text[-1:] not in ("", "\n")
         key = name, moment.opens_sentence, spaced
@@ -158,8 +147,7 @@ class Steering:
             if moment.opens_sentence:  # "iPhone" stays
                 forms = [f[0].upper() + f[1:] if f.split()[0].islower() else f for f in forms]
             self._spellings[key] = [
-                Spelling(form, self.chat.continuation(" " * spaced + form))
-                for form in dict.fromkeys(forms)
+                self.chat.continuation(" " * spaced + form) for form in dict.fromkeys(forms)
             ]
         return self._spellings[key]
 
@@ -171,10 +159,3 @@ def _likeliest(logits: Array) -> Iterator[int]:
         top = np.argpartition(logits, -count)[-count:]
         yield from top[np.argsort(-logits[top], kind="stable")][start:].tolist()
         start = count
-
-
-def _suits_article(text: str, name: str) -> bool:
-    article, first = text[-3:].lower().split()[-1:], name[0].lower()
-    return not (article == ["a"] and first in "aeio") and not (
-        text[-3:].lower() in (" an", "an") and name[0].islower() and first not in "aeiouh"
-    )
