@@ -13,7 +13,7 @@ from prosefold.summarize.standing import Need, Standing, need_of
 from prosefold.summarize.trimming import trimmed
 from prosefold.support.arrays import Array
 
-_LEAST_CLAUSE = 0.3  # the tagger's probability that it is a sentence at all
+_LEAST_CLAUSE = 0.6  # the tagger's probability that it is a sentence at all
 
 
 @dataclass(frozen=True, slots=True)

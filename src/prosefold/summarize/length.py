@@ -6,8 +6,9 @@ from typing import NamedTuple
 from prosefold.runtime.folder import Config
 
 _LONGEST = 250  # words, by default, unless the model's references are longer
-_GROWTH = 0.6  # ten times the text gets four times the summary
-_GROWS_FROM = 2.0  # times the usual document
+_GROWTH = 0.65  # three times the text gets twice the summary
+_GROWS_FROM = 1.6  # times the usual document
+_MARGIN = 1.1  # on the median reference, where ROUGE is highest
 _SHARE = 0.5  # of a short document, at most
 _PART = 1500  # words of a long document, at least, for each part that must be represented
 
@@ -24,7 +25,7 @@ class Length(NamedTuple):
 def length_for(config: Config, document: int, words: int | None, sentences: int | None) -> Length:
     """For a document of that many words, and what the user asked for."""
     growth = max(1.0, document / (_GROWS_FROM * config.source_words)) ** _GROWTH
-    usual = min(config.summary_words * growth, max(0.85 * _LONGEST, config.summary_words))
+    usual = min(_MARGIN * config.summary_words * growth, max(0.85 * _LONGEST, config.summary_words))
     if words:
         return Length(0.85 * words, words, words, sentences)
     if sentences:

@@ -44,6 +44,7 @@ _NOT_SENTENCES = _any_of(
     r"|(?:see|shown|listed|described) (?:above|below)|scroll down|(?<!been )(?<!was )(?<!were )pictured|\[ link \]|»"
     r"|contributed to this|all rights reserved|, (?:left|right|centre|above|below) [,.]"
     r"|^(?:watch|read|see|follow|sign up|subscribe|suppose|imagine|let|consider)"
+    r"|^here (?:'s|is|are)"
 )
 _LABEL = re.compile(r"(?:\S+ ){1,3}: ")
 _OVERTURNING = _any_of(

@@ -9,7 +9,7 @@ from prosefold.text.words import word_set
 
 _AGENCY = r"\( ?(?i:cnn[\w. ]{0,20}|ap|afp|reuters|upi|dpa|xinhua|bloomberg|[a-z]+\.com) ?\)"
 _DATELINE = re.compile(
-    rf"(?:[\w.,' -]{{0,40}}{_AGENCY} ?(?:--?|—|–)|{_AGENCY}"
+    rf"(?:[\w.,' -]{{0,40}}{_AGENCY} ?(?:--?|—|–|(?<=\))(?=[A-Z\"\d]))|{_AGENCY}"
     r"|[A-Z]{4,}(?: [A-Z]+)?(?:, [A-Z][\w.]+)? (?:--|—|–)(?= [A-Z]))(?=\s*\S{1,30}\s)"
 )
 _DATED_SENTENCES = 5  # a title and a byline may come first
