@@ -96,8 +96,8 @@ def command(name: str, note: str, count: int, *arguments: object) -> dict:
     return row(f"{name}, {note}, {count:,} rows", found)
 
 
-def best_of(count: int, *arguments: object) -> dict:
-    runs = (measure(*arguments, stderr=subprocess.DEVNULL) for _ in range(count))
+def best_of(count: int, *arguments: object, **options: object) -> dict:
+    runs = (measure(*arguments, stderr=subprocess.DEVNULL, **options) for _ in range(count))
     return min(runs, key=lambda run: run["seconds"])
 
 

@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 import opennmt
 from commands import http, scoring, summarizing, training, writing
 from measuring import HERE, Rows, job, measure, row
+from summarizer import summarizer
 
 # The batch, and the ratios to reach on a CPU and on an H100. None marks no such workload.
 PAPERS = [
@@ -126,7 +127,7 @@ def described(found: dict) -> str:
 
 def main() -> None:
     commands = summarizing, writing, scoring, training, http
-    sections = {s.__name__: s for s in (papers, peers, backbones, preparing, *commands)}
+    sections = {s.__name__: s for s in (papers, summarizer, peers, backbones, preparing, *commands)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add = parser.add_argument
     add("--device", default="cpu")
@@ -146,6 +147,7 @@ def main() -> None:
         help="has data/ and yardstick/",
     )
     add("--opennmt", metavar="PYTHON", help="of an environment that has OpenNMT-py")
+    add("--former", metavar="FOLDER", help="the src of a checkout of release 0.2")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         options.scratch, os.environ["PROSEFOLD_CACHE"] = Path(scratch), scratch

@@ -49,6 +49,7 @@ def sentences_of(text):
         "桥关闭了。|为什么？|因为有裂缝。",
         "彼は「行く。待て。」と言った。|雨が降った。",
         "پل بند ہے۔| کیوں؟| دراڑیں ہیں۔",
+        '다리는 2020.3.30. 폐쇄되었다.| 시장은 "안전하다." 라고 말했다.',
         "সেতু বন্ধ।| ফেরি চলবে।",
         "Der Rat tagt am 2. Mai und das ist z. B. für die Stadt neu.| Er zahlt ca. 3 Euro.",
         "M. Dupont est dans la ville avec les amis.| Il ne part pas.",

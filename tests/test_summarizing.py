@@ -110,6 +110,11 @@ def test_odd_texts_get_a_summary(summarizer, text):
     assert summarizer.summarize(text).text
 
 
+def test_terminal_codes_do_not_reach_the_summary(summarizer):
+    text = "The \x1b[31mbuild\x1b[0m failed on two\x07 machines."
+    assert summarizer.summarize(text).text == "The build failed on two machines."
+
+
 def test_a_repeated_sentence_comes_once(summarizer):
     sentence = "The council approved a new bridge over the river."
     assert summarizer.summarize(f"{sentence} " * 30).text == sentence

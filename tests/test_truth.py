@@ -133,6 +133,7 @@ def test_headings_captions_and_references_are_not_chosen(summarizer):
     text = (
         "Port closes after storm\n\nBy Ann Lee\n\nThe port closed on Monday after a storm.\n\n"
         "Figure 1: The port closed after the storm.\n\nRead more: The storm closed the port.\n\n"
+        "closed the port after the storm on Monday.\n\nAbove is the port after the storm.\n\n"
         f"{AROUND}\n\nReferences\n\nLee, A. (2020). The storm closed the port. Port Press."
     )
     lines = {line for summary in texts_of(summarizer, text) for line in summary.split("\n")}

@@ -1,7 +1,6 @@
 """Trains the grammar tagger on parsed sentences: train.py PARSES OUT_FOLDER"""
 
 import argparse
-import gc
 import json
 import lzma
 from collections import Counter

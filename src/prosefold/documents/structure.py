@@ -11,7 +11,7 @@ Piece = tuple[Kind, str]
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 SENTENCE_END = re.compile(r"[.!?…。！？।؟۔][\"'”’»)\]」⁰¹²³⁴-⁹]*$")
 FIXED_WIDTH_FONT = re.compile(r"mono(?!type)|courier|consol|menlo|monaco|cmtt|sftt", re.IGNORECASE)
-_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffc]")
+INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\ufeff\ufffc]")
 _RAISED = "[⁰¹²³⁴-⁹]+"
 _FOOTNOTE_MARK = re.compile(  # not m² or 10³
     rf"(?:(?<=[.,;:!?”’\"])|(?<=[^\W\d]{{5}})){_RAISED}(?:[,–-]{_RAISED})*(?!\w)"
@@ -51,7 +51,7 @@ def refined(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 def tidy(text: str) -> str:
     text = " ".join(text.split())
-    return _INVISIBLE.sub("", text if text.isascii() else _FOOTNOTE_MARK.sub("", text))
+    return INVISIBLE.sub("", text if text.isascii() else _FOOTNOTE_MARK.sub("", text))
 
 
 def table_row(cells: list[str]) -> list[Piece]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from prosefold.documents.structure import INVISIBLE
 from prosefold.summarize.reading import Reading
 from prosefold.summarize.summary import Phrase, Summary
 from prosefold.text.words import Words
@@ -30,7 +31,7 @@ def quote(
             if (
                 opens
                 and reading.capitals[max(sentence.start, speaker.stop)]
-                and phrase.split()[0].islower()
+                and phrase.partition(" ")[0].islower()
             ):
                 phrase = phrase[0].upper() + phrase[1:]
             text += " " * bool(order and _is_spaced(reading, run.start))
@@ -45,11 +46,11 @@ def quote(
 
 
 def spelled(words: Words, run: range) -> str:
-    """On one line, and with the words whole that a hyphen broke at a line's end."""
+    """On one line, without control codes, and with words whole that a line's end broke."""
     text = words.text[slice(*words.span(run.start, run.stop))]
     if "\n" in text:
         text = _BROKEN_WORD.sub(lambda parts: _mended(words.text, *parts.groups()), text)
-    return " ".join(text.split())
+    return " ".join((text if text.isprintable() else INVISIBLE.sub("", text)).split())
 
 
 def _mended(document: str, first: str, second: str) -> str:

@@ -12,7 +12,7 @@ from prosefold.text.words import word_set
 # What a sentence leans on: a person that the text has just named, or all of the sentence before.
 Need = Literal["person", "sentence"]
 
-_LEAST_WORDS = 4
+_LEAST_WORDS, _LEAST_ITEM = 4, 8  # the second is for an item without a stop, among sentences
 _MALE, _FEMALE = word_set("he him his"), word_set("she her hers")
 _KINDS = {
     **dict.fromkeys(_MALE | _FEMALE, Tag.PERSON),
@@ -41,10 +41,11 @@ _LEANING_OPENING = _any_of(
 _LEANING = _any_of(r"the latter|the former (?:is|was|has|had|,)|do(?:ing)? so|did so|the opposite")
 _NOT_SENTENCES = _any_of(
     r"(?:fig\.?|figure|table|equation|eq|exhibit) (?:\. )?\(? ?\d\S*|as follows|click here"
-    r"|(?:see|shown|listed|described) (?:above|below)|scroll down|(?<!been )(?<!was )(?<!were )pictured|\[ link \]|»"
+    r"|(?:see|shown|listed|described) (?:above|below)|scroll down|\[ link \]|»"
+    r"|(?<!been )(?<!was )(?<!were )pictured"
     r"|contributed to this|all rights reserved|, (?:left|right|centre|above|below) [,.]"
     r"|^(?:watch|read|see|follow|sign up|subscribe|suppose|imagine|let|consider)"
-    r"|^here (?:'s|is|are)"
+    r"|^(?:here|above|below) (?:'s|is|are)|in (?:table|figure) \.$"
 )
 _LABEL = re.compile(r"(?:\S+ ){1,3}: ")
 _OVERTURNING = _any_of(
@@ -76,10 +77,14 @@ class Standing:
         ending = next((key for key in reversed(own) if key not in CLOSERS), "")
         block = reading.blocks[number]
         unfinished = ending[-1:] not in STOPS and self._is_punctuated
-        if ending in "?？؟:" or (unfinished and not (block and block.kind == "item")):
+        is_full_item = block and block.kind == "item" and counted.sum() >= _LEAST_ITEM
+        if ending in "?？؟:" or (unfinished and not is_full_item):
             return False
         if not reading.is_english:
             return True
+        opens_small = reading.words.spelling(sentence.start).islower() and own[0].isalpha()
+        if opens_small and self._opens_in_capitals and not reading.is_transcript:
+            return False  # the end of a sentence whose start is lost
         if quoted[kept[0]] and own.count('"') % 2:
             return False
         if self._is_reported and any(
@@ -117,6 +122,10 @@ class Standing:
         prose = [self.reading.sentences[number] for number in self.reading.prose[:40]]
         stopped = sum(not STOPS.isdisjoint(self.keys[s.start : s.stop][-3:]) for s in prose)
         return 2 * stopped > len(prose)
+
+    @cached_property
+    def _opens_in_capitals(self) -> bool:
+        return self.reading.capitals[self.reading.starts].mean() > 0.6
 
     @cached_property
     def _is_reported(self) -> bool:

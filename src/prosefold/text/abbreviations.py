@@ -8,8 +8,8 @@ OPENING_WORDS = word_set(
 )
 _ALWAYS_GO_ON = word_set("cf viz ibid resp ca messrs mme mlle hon fr msgr cmdr brig pres supp univ")
 _BEFORE_NUMBERS = word_set(
-    "p pp vol vols sec secs sect eq eqs eqn ch chap art para nos figs tab ref refs ed op ext tel"
-    " mar apr jun jul sep est cir app ct stat reg"
+    "p pp vol vols sec secs sect eq eqs eqn ch chap art para nos figs tab table ref refs ed op"
+    " ext tel mar apr jun jul sep est cir app ct stat reg"
 )
 _TITLES = word_set("mr. mrs. ms. dr. prof. sen. rep. gov. gen. lt. col. sgt. capt. rev. vs. v.")
 _INSTITUTIONS = word_set(
