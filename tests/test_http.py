@@ -17,7 +17,11 @@ from servers import Scribe, connect, serving, wait_until
 from toys import ARTICLE
 
 from prosefold import UserError, Writer
+from prosefold.documents.plain import read_plain
+from prosefold.summarize.quoting import quote
+from prosefold.summarize.reading import Reading
 from prosefold.summarize.summary import Summary
+from prosefold.summarize.together import joined, traced
 from prosefold.support.limits import MOST_BODY_BYTES, MOST_FILE_BYTES
 from prosefold.web.app import create_app
 from prosefold.web.essay_worker import EssayWorker, Unopened
@@ -145,6 +149,18 @@ def test_a_batch_and_a_file_give_what_python_gives(client, summarizer, tmp_path)
     assert again["phrases"] == whole["phrases"]
     stated = client.post("/api/document?name=a.txt&encoding=cp1250", content=b"Price: \xa35.")
     assert stated.json()["text"] == "Price: Ł5."
+
+
+def test_a_quoted_phrase_names_its_whole_sentence_so_that_cuts_can_be_shown():
+    documents = [read_plain("It runs."), read_plain("Look. Sadly, the ferry is slow.")]
+    reading = Reading.of(joined(documents))
+    summary = quote(reading, [(2, reading.sentences[2][2:])], None)
+    (phrase,) = traced(summary, documents, ["a", "b"]).phrases
+    assert (phrase.text, phrase.source, phrase.sentence) == (
+        "The ferry is slow.",
+        (13, 31),
+        (6, 31),
+    )
 
 
 def test_refusals_are_in_plain_words(client):
@@ -284,7 +300,7 @@ WITHOUT_TORCH = """
 import sys
 sys.modules.update(dict.fromkeys(["torch", "transformers", "peft", "matplotlib", "pyarrow"]))
 from prosefold.cli import main
-sys.exit(main(["serve", "--port", "0", "--model", "lead-3", "--model", "essayist"]))
+sys.exit(main(["serve", "--port", "0"]))
 """
 
 

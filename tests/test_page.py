@@ -181,7 +181,8 @@ def test_the_last_length_wins_and_a_stale_summary_is_marked(page, summarizer):
     expect_summary(page, summary := summarizer.summarize(ARTICLE, words=30))
     held[0].fulfill(json={"summary": "Too late.", "phrases": [], "notes": []})
     expect(page.locator("#summary-stale")).to_be_hidden()
-    expect(page.locator("#summary-size")).to_contain_text(f"{len(summary.text.split())} words")
+    words = len(re.findall(r"\S*\w\S*", summary.text))
+    expect(page.locator("#summary-size")).to_contain_text(f"{words} words")
 
     page.route("**/api/summarize", lambda route: route.abort(), times=1)
     slider.press("ArrowRight")
@@ -251,6 +252,8 @@ def test_cuts_generated_words_and_joins_are_marked(page):
 
 def test_on_a_phone_a_tap_shows_a_source_and_a_topic(phone):
     summarizing(phone, ARTICLE)
+    phone.get_by_role("slider").press("End")
+    phone.locator(".sentence").nth(7).wait_for()
     expect(phone.locator("#document .kept").last).not_to_be_in_viewport()
     phone.locator(".sentence").last.tap()
     expect(phone.locator("#document .lit").first).to_be_in_viewport()

@@ -22,6 +22,7 @@ def quote(
         speaker, sentence = reading.speaker(number), reading.sentences[number]
         kept = [*speaker, *(index for index in kept if index >= speaker.stop)]
         counted += reading.counted[kept].sum()
+        whole = reading.words.span(sentence.start, sentence.stop)
         is_stretch = number in reading.stretches
         stretched |= is_stretch
         text += "\n" * bool(text) + "… " * (is_stretch and not reading.opens_block(number))
@@ -36,7 +37,8 @@ def quote(
                 phrase = phrase[0].upper() + phrase[1:]
             text += " " * bool(order and _is_spaced(reading, run.start))
             span = len(text), len(text) + len(phrase)
-            phrases.append(Phrase(phrase, span, reading.words.span(run.start, run.stop)))
+            source = reading.words.span(run.start, run.stop)
+            phrases.append(Phrase(phrase, span, source, sentence=whole))
             text += phrase
         text += " …" * is_stretch
     notes = [_NO_SENTENCES] * stretched

@@ -17,6 +17,7 @@ class Phrase:
     splice: bool = False  # its sentence jumps here to another sentence of the article
     page: int | None = None  # where `source` starts in a PDF, counted from 1
     file: str | None = None  # whose text `source` is in, for a summary of several together
+    sentence: tuple[int, int] | None = None  # the whole one that it was quoted from, as `source`
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,9 @@ def traced(summary: Summary, documents: Sequence[Document], names: Sequence[str 
         number = bisect_right(offsets, phrase.source[0]) - 1
         document, (start, end) = documents[number], (at - offsets[number] for at in phrase.source)
         source = start, min(end, len(document.text))
-        return replace(phrase, source=source, page=document.page_at(start), file=names[number])
+        shift, page = offsets[number], document.page_at(start)
+        whole = phrase.sentence and (phrase.sentence[0] - shift, phrase.sentence[1] - shift)
+        return replace(phrase, source=source, sentence=whole, page=page, file=names[number])
 
     return replace(summary, phrases=tuple(map(placed, summary.phrases)))
 
