@@ -104,6 +104,14 @@ def test_markdown_without_its_code_tables_and_badges():
     assert prose(text, "a.md") == ["It is fast.", "It is an item."]
 
 
+def test_authors_notes_and_a_forms_choices_are_no_prose():
+    life = "Ada Lane has written about the sea, and about all the boats that sail on it. " * 2
+    parts = ["# Authors", life, "# News", *PARAGRAPHS, "Is there a limit?", "- There is no limit"]
+    assert prose("\n\n".join(parts), "a.md") == [*PARAGRAPHS, "Is there a limit?"]
+    parts = ["# Author", "Ada Lane wrote it.", *PARAGRAPHS]  # and no heading ends that section
+    assert prose("\n\n".join(parts), "a.md") == PARAGRAPHS
+
+
 def test_a_web_page_without_its_teasers_and_appeals():
     within = (
         "<p>See also: <a href='/b'>The ferry will stop running in the winter.</a></p>"

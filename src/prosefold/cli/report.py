@@ -55,7 +55,7 @@ class Report:
             share = f" ({count:,} of {self.total:,} inputs)"
             self._say(note + share * (counts_notes and self.total > 1))
         if self.failed:
-            raise UserError(f"{self.failed:,} of {self.total:,} inputs could not be read")
+            raise UserError(f"{self.failed:,} of {self.total:,} inputs have no summary")
 
     def clear(self) -> None:
         if self._width:

@@ -259,7 +259,7 @@ def _document(blocks: list[Block], pages: int) -> Document:
             page = max(page, line.page)
         text = "".join(parts).translate(_LIGATURES)
         texts.append(_BULLET.sub("", text, 1) if block.kind == "item" else text)
-    pieces = list(refined(zip((block.kind for block in blocks), _dehyphenated(texts), strict=True)))
+    pieces = refined(zip((block.kind for block in blocks), _dehyphenated(texts), strict=True))
     starts, position = [0], 0
     for turn, (_, text) in zip(turns, pieces, strict=True):
         *before, _ = text.strip().split(_PAGE_BREAK)

@@ -71,8 +71,9 @@ def read_document(data: bytes, name: str, encoding: str | None = None) -> FileDo
             if kind == "plain"
             else f"{name} has no text to summarize"
         )
-    if kind != "plain" and not any(block.kind in PROSE for block in read.blocks):
-        raise UserError(f"{name} has no sentences to summarize, only headings, tables or the like")
+    kinds = {block.kind for block in read.blocks}
+    if kind != "plain" and kinds.isdisjoint(PROSE) and kinds != {"heading"}:  # a note may be terse
+        raise UserError(f"{name} has no sentences to summarize, only tables, labels or the like")
     return FileDocument(sound(read.text), read.blocks, read.pages, name, tuple(source.notes), kind)
 
 

@@ -1,6 +1,7 @@
 """What the formats' readers share: from the blocks that a file marks, to a document."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 
 from prosefold.documents.document import PROSE, Document, Kind
@@ -20,10 +21,13 @@ _BACK_MATTER = re.compile(
     r"[\divx. ]*(?:(?:notes and )?references?(?: list| cited)?|bibliograph(?:y|ie)|works cited"
     r"|literature cited|(?:foot|end)notes|citations|further reading|external links|see also"
     r"|acknowledge?ments?|(?:table of )?contents|index|literatur(?:verzeichnis)?|références"
-    r"|referencias|参考文献):?",
+    r"|referencias|参考文献|(?:about the )?authors?|author contributions|competing interests"
+    r"|conflicts? of interest|trademarks):?",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(r"\b(?:1[6-9]|20)\d\d[a-z]?\b|https?://")
+_QUESTION = re.compile(r"\?(?: \([^()]*\))?$")
+_SMALL_SECTION = 0.2  # of the document
 _LONG_ENTRY_WORDS, _ESSAY_IN_A_CELL = 30, 40  # words
 
 
@@ -31,22 +35,55 @@ def assemble(pieces: Iterable[Piece]) -> Document:
     return Document.of(refined(pieces))
 
 
-def refined(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """One piece for each, with tidy text. A plain paragraph is judged by its look."""
-    in_back_matter = False
-    for marked, raw in pieces:
-        kind, text = marked, raw if marked == "code" else tidy(raw)
-        if text and marked in PROSE:
-            (block, *others) = read_plain(text).blocks or (None,)
-            if block and not others and (marked == "paragraph" or block.kind == "aside"):
-                kind, text = block.kind, text[block.start :]
-        if marked == "heading" or (kind == "heading" and not in_back_matter):
-            in_back_matter = _BACK_MATTER.fullmatch(text) is not None
-        elif in_back_matter and kind in PROSE:
-            # Where headings are not marked, the list ends at the first paragraph that is no entry.
-            in_back_matter = len(text.split()) < _LONG_ENTRY_WORDS or bool(_ENTRY.search(text))
-            kind = "aside" if in_back_matter else kind
-        yield kind, text
+def refined(pieces: Iterable[Piece]) -> list[Piece]:
+    """One piece for each, with tidy text."""
+    given = list(pieces)
+    found = [_by_its_look(*piece) for piece in given]
+    for number in (*_back_matter(found, given), *_choices(found)):
+        found[number] = "aside", found[number][1]
+    return found
+
+
+def _by_its_look(marked: Kind, raw: str) -> Piece:
+    """Many files mark no headings or lists."""
+    text = raw if marked == "code" else tidy(raw)
+    if marked in PROSE and len(blocks := read_plain(text).blocks) == 1:
+        start, _, kind = blocks[0]
+        if marked == "paragraph" or kind == "aside":
+            return kind, text[start:]
+    return marked, text
+
+
+def _back_matter(pieces: list[Piece], given: list[Piece]) -> Iterator[int]:
+    """The numbers of references, authors' lives and the like, which stand under their heading."""
+    size = sum(len(text) for _, text in pieces)
+    marked = [number for number, (kind, _) in enumerate(given) if kind == "heading"]
+    for first, (kind, title) in enumerate(pieces):
+        if kind != "heading" or not _BACK_MATTER.fullmatch(title):
+            continue
+        following = bisect_right(marked, first)
+        stop = marked[following] if following < len(marked) else len(pieces)
+        is_small = False
+        if given[first][0] == "heading":
+            is_small = sum(len(text) for _, text in pieces[first:stop]) < _SMALL_SECTION * size
+        for number in range(first + 1, stop):
+            kind, text = pieces[number]
+            # The next heading may be unmarked, so a large section ends where its entries do.
+            is_entry = len(text.split()) < _LONG_ENTRY_WORDS or _ENTRY.search(text)
+            if _BACK_MATTER.fullmatch(text) or (kind in PROSE and not (is_small or is_entry)):
+                break
+            if kind in PROSE:
+                yield number
+
+
+def _choices(pieces: list[Piece]) -> Iterator[int]:
+    """A form's answers to choose from would read as facts."""
+    asked = False
+    for number, (kind, text) in enumerate(pieces):
+        if kind == "item" and asked and "?" not in text and not SENTENCE_END.search(text):
+            yield number
+        elif kind in PROSE and text:
+            asked = _QUESTION.search(text[-60:]) is not None
 
 
 def tidy(text: str) -> str:
