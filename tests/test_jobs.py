@@ -2,12 +2,17 @@
 
 import csv
 import json
+import os
+import signal
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import pytest
 from chores import squares
-from specimens import MAKERS, PARAGRAPHS, TITLE
-from toys import ARTICLE
+from specimens import MAKERS, PARAGRAPHS, TITLE, pdf, plain
+from toys import ARTICLE, news, write_corpus
 
 from prosefold.cli.report import Report
 from prosefold.support import workers
@@ -127,3 +132,47 @@ def test_workers_keep_order_and_outlive_a_crash():
     batches = ([n, n + 1] for n in range(0, 30, 2))
     found = list(workers.streamed(squares, batches, 2, lambda number: f"{number} crashed"))
     assert found == ["7 crashed" if number == 7 else number**2 for number in range(30)]
+
+
+ON_WORKERS = """
+import sys
+from prosefold.cli import main, outcomes
+from prosefold.support import workers
+outcomes._LARGE_JOB, outcomes._BATCH_INPUTS, workers.cores = 0, 4, lambda: 2
+code = main(sys.argv[1:])
+sys.exit(code or "torch" in sys.modules)
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="signals")
+def test_a_killed_job_ends_its_workers_and_carries_on(run, tmp_path):
+    data, out = write_corpus(tmp_path / "rows.csv", news(400)), tmp_path / "out.jsonl"
+    command = [sys.executable, "-c", ON_WORKERS, "summarize", "--data", data, "--out", out]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as job:
+        while job.poll() is None and not any(
+            p.stat().st_size > 999 for p in tmp_path.glob(".out*")
+        ):
+            time.sleep(0.005)
+        job.kill()
+        job.communicate(timeout=30)  # the workers hold this pipe open while they live
+    assert job.returncode == -signal.SIGKILL
+    assert (
+        "carrying on" in subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    )
+    assert out.read_text("utf-8") == run("summarize", "--data", data).out
+    assert not list(tmp_path.glob(".out*"))
+
+
+def test_together_repeats_nothing_and_names_each_file(run, inbox, summarizer):
+    write_whole(ferry := Path("ferry.pdf"), pdf("Ferry", FERRY))
+    write_whole(copy := Path("copy.txt"), plain(TITLE, PARAGRAPHS))
+    paths = [inbox / "article.txt", copy, ferry]
+    lines = run("summarize", *paths, "--together", "--sentences", 4).out.splitlines()
+    sentences, origins = zip(*(line.removesuffix("]").split(" [") for line in lines), strict=True)
+    assert len(set(sentences)) == 4 and "ferry.pdf, p. 1" in origins
+    assert {"ferry.pdf, p. 1"} < set(origins) <= {str(paths[0]), "copy.txt", "ferry.pdf, p. 1"}
+    texts = {"text 1": ARTICLE, "text 2": " ".join(FERRY)}
+    phrases = summarizer.together(list(texts.values())).phrases
+    assert {phrase.file for phrase in phrases} == set(texts)
+    for phrase in phrases:
+        assert texts[phrase.file][slice(*phrase.source)].lower() == phrase.text.lower()

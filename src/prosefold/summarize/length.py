@@ -22,9 +22,11 @@ class Length(NamedTuple):
     sentences: int | None = None
 
 
-def length_for(config: Config, document: int, words: int | None, sentences: int | None) -> Length:
-    """For a document of that many words, and what the user asked for."""
-    growth = max(1.0, document / (_GROWS_FROM * config.source_words)) ** _GROWTH
+def length_for(
+    config: Config, document: int, words: int | None, sentences: int | None, members: int = 1
+) -> Length:
+    """For a document of that many words, joined from that many, and what the user asked for."""
+    growth = max(members, document / (_GROWS_FROM * config.source_words)) ** _GROWTH
     usual = min(_MARGIN * config.summary_words * growth, max(0.85 * _LONGEST, config.summary_words))
     if words:
         return Length(0.85 * words, words, words, sentences)

@@ -20,6 +20,7 @@ from prosefold.summarize.reading import Reading
 from prosefold.summarize.standing import Standing
 from prosefold.summarize.summarizer import Request
 from prosefold.summarize.summary import Summary
+from prosefold.summarize.together import Joined
 from prosefold.support.arrays import Array
 from prosefold.support.files import write_whole
 from prosefold.text.vocabulary import VOCABULARY_FILE, Vocabulary
@@ -65,11 +66,15 @@ def select(
     if not reading.counted.any():
         return lead(reading)
     features = features_of(reading, vocabulary)
-    return summary_of(reading, features, chances_of(features, network), config, request)
+    if isinstance(document, Joined):
+        rates = _rates_apart(document, reading, vocabulary, network)
+    else:
+        rates = rates_of(features, network)
+    return summary_of(reading, features, chances_of(features, rates), config, request)
 
 
-def chances_of(features: Features, network: Network) -> Chances:
-    """Each time that a word stands in the document is one more chance for it to be taken up."""
+def rates_of(features: Features, network: Network) -> Array:
+    """[word, LEVELS + 1]"""
     ends = features.lengths.cumsum()
     windows = -(-int(ends[-1]) // WINDOW)
     edges = np.unique([0, *ends.searchsorted(ends[-1] * np.arange(1, windows + 1) // windows) + 1])
@@ -89,7 +94,25 @@ def chances_of(features: Features, network: Network) -> Chances:
                 stems=stems if windows == 1 else np.unique(stems, return_inverse=True)[1],
             )
         )
-    rate = np.concatenate(rates).T / windows
+    return np.concatenate(rates) / windows
+
+
+def _rates_apart(
+    joined: Joined, reading: Reading, vocabulary: Vocabulary, network: Network
+) -> Array:
+    """The network reads each member alone, so that the last has an opening as the first has."""
+    rates, ends = [], []
+    for offset, member in zip(joined.offsets, joined.members, strict=True):
+        if (own := Reading.of(member)).counted.any():
+            rates.append(rates_of(features_of(own, vocabulary), network))
+            ends.append(offset + own.words.ends)
+    places = np.concatenate(ends).searchsorted(reading.words.ends)
+    return np.concatenate(rates).take(places, 0, mode="clip") / len(rates) ** 0.5
+
+
+def chances_of(features: Features, rates: Array) -> Chances:
+    """Each time that a word stands in the document is one more chance for it to be taken up."""
+    rate = rates.T
     stems = np.stack([np.bincount(features.stems, rate[level]) for level in range(LEVELS)], 1)
     return Chances(-np.expm1(-stems), -np.expm1(-np.bincount(features.pairs, rate[LEVELS])))
 
@@ -98,17 +121,21 @@ def summary_of(
     reading: Reading, features: Features, chances: Chances, config: Config, request: Request
 ) -> Summary:
     total = int(reading.counted.sum())
-    length = length_for(config, total, request.words, request.sentences)
-    parts = reading.starts * part_count(total, length) // len(reading.words)
+    offsets = reading.document.offsets if isinstance(reading.document, Joined) else [0]
+    length = length_for(config, total, request.words, request.sentences, len(offsets))
+    if len(offsets) > 1:
+        parts = np.searchsorted(offsets, reading.words.ends[reading.starts]) - 1
+    else:
+        parts = reading.starts * part_count(total, length) // len(reading.words)
     standing, search = Standing(reading), request.search
     worth = (chances.stems[features.stems, 0] + 2 * PAIR_WEIGHT * chances.pairs[features.pairs]) * (
         reading.counted > 0
     )
     density = np.add.reduceat(worth, reading.starts) / (features.lengths + 6)
     bonus = np.zeros(len(density))
-    opening = next((n for n, _ in quotable(reading, standing, reading.prose[:3])), None)
-    if opening is not None and not reading.is_transcript:
-        bonus[opening] = search.opening_bonus
+    for first in reading.words.ends[reading.starts[reading.prose]].searchsorted(offsets, "right"):
+        for opening, _ in islice(quotable(reading, standing, reading.prose[first : first + 3]), 1):
+            bonus[opening] = search.opening_bonus * (not reading.is_transcript)
     density += bonus / (features.lengths + 6)
 
     candidates = _pool(reading, standing, density, parts, length)
@@ -133,6 +160,7 @@ def _pool(
     order = prose[(-density[prose]).argsort(kind="stable")]
     if parts[-1]:
         leaders = np.concatenate([order[parts[order] == part][:3] for part in range(parts[-1] + 1)])
+        leaders = order[np.isin(order, leaders)][:_MOST_POOL]
         order = np.concatenate([leaders, order[~np.isin(order, leaders)]])
         size += len(leaders) // 2
     sentences = quotable(reading, standing, order.tolist())

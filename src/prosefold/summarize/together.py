@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 from prosefold.documents.document import Block, Document
@@ -11,13 +11,24 @@ from prosefold.summarize.summary import Phrase, Summary
 _GAP = "\n\n"
 
 
-def joined(documents: Sequence[Document]) -> Document:
+@dataclass(frozen=True)
+class Joined(Document):
+    members: tuple[Document, ...] = ()
+
+    @property
+    def offsets(self) -> list[int]:
+        """Where each member starts in the text."""
+        return _offsets(self.members)
+
+
+def joined(documents: Sequence[Document]) -> Joined:
     blocks = (
         Block(offset + start, offset + end, kind)
         for offset, document in zip(_offsets(documents), documents, strict=True)
         for start, end, kind in document.blocks
     )
-    return Document(_GAP.join(document.text for document in documents), tuple(blocks))
+    text = _GAP.join(document.text for document in documents)
+    return Joined(text, tuple(blocks), members=tuple(documents))
 
 
 def traced(summary: Summary, documents: Sequence[Document], names: Sequence[str | None]) -> Summary:

@@ -4,6 +4,7 @@ import re
 
 from prosefold.summarize.guards import GUARDED, has_any
 from prosefold.summarize.reading import Reading
+from prosefold.summarize.together import Joined
 from prosefold.text.sentences import STOPS
 from prosefold.text.words import word_set
 
@@ -29,7 +30,9 @@ def trimmed(reading: Reading, number: int, asides: bool = True) -> list[int]:
     """The words of a sentence that stay, less its speaker's name. `asides` says if those go."""
     sentence, keys = reading.sentences[number], reading.words.keys
     first = max(sentence.start, reading.speaker(number).stop)
-    if asides and number < _DATED_SENTENCES and first < sentence.stop:
+    joined = isinstance(reading.document, Joined)
+    may_be_dated = number < _DATED_SENTENCES or (joined and reading.opens_block(number))
+    if asides and may_be_dated and first < sentence.stop:
         first = _after_dateline(reading, first, sentence.stop)
     kept = list(range(first, sentence.stop))
     own = keys[first : sentence.stop]
