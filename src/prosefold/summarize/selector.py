@@ -77,13 +77,11 @@ def rates_of(features: Features, network: Network) -> Array:
     """[word, LEVELS + 1]"""
     ends = features.lengths.cumsum()
     windows = -(-int(ends[-1]) // WINDOW)
-    edges = np.unique([0, *ends.searchsorted(ends[-1] * np.arange(1, windows + 1) // windows) + 1])
+    stops = ends.searchsorted([ends[-1] * n // windows for n in range(1, windows + 1)]) + 1
     rates = []
-    for first, stop in pairwise(edges.tolist()):
-        words, lengths = (
-            slice(ends[first] - features.lengths[first], ends[stop - 1]),
-            features.lengths[first:stop],
-        )
+    for first, stop in pairwise(sorted({0, *stops.tolist()})):
+        lengths = features.lengths[first:stop]
+        words = slice(ends[first] - lengths[0], ends[stop - 1])
         stems = features.stems[words]
         rates.append(
             network(
