@@ -144,6 +144,6 @@ def test_headings_captions_and_references_are_not_chosen(summarizer):
 def test_a_transcripts_line_keeps_its_speaker_and_loses_its_fillers(summarizer):
     text = (
         "Ann: Okay.\nBob: Hello. So, um, we we need a cheaper battery for the new remote.\n"
-        "Ann: Yeah.\nBob: Right.\n"
+        "Ann: The cheaper battery for the new remote was We need the remote.\nBob: Right.\n"
     )
     assert summarizer.summarize(text).text == "Bob: We need a cheaper battery for the new remote."

@@ -17,7 +17,7 @@ from prosefold.summarize.reading import Reading
 from prosefold.support.arrays import Array
 
 PAIR_WEIGHT = 2.0
-PRICE = 0.6
+_PRICE = 0.6  # of a word, as a share of what the densest candidates bring for one
 _SAME = 0.5  # the share of one sentence's pairs in another, past which it only repeats that
 _PART_WORTH = 6.0  # matches, for each part of a long document that a summary takes in
 _NOISE = 0.6  # matches, at a temperature of 1
@@ -51,17 +51,15 @@ def table_of(
     """`parts` and `bonus` are [sentence]: its part of the document, and what it gains."""
     size = len(candidates)
     sentences = np.array([candidate.sentence for candidate in candidates])
-    places = np.fromiter(chain.from_iterable(c.kept for c in candidates), np.int64)
-    owners = np.arange(size).repeat([len(candidate.kept) for candidate in candidates])
+    lines = [[*reading.speaker(c.sentence), *c.kept] for c in candidates]
+    places = np.fromiter(chain.from_iterable(lines), np.int64)
+    owners = np.arange(size).repeat(list(map(len, lines)))
     counted = reading.counted[places]
     words = np.bincount(owners, counted, size)
-    if reading.is_transcript:
-        words += [reading.counted[reading.speaker(c.sentence)].sum() for c in candidates]
     places, owners = places[counted > 0], owners[counted > 0]
     rank = (reading.counted > 0).cumsum()[places]
-    paired = np.append((rank[1:] == rank[:-1] + 1) & (owners[1:] == owners[:-1]), False)[
-        : len(rank)
-    ]
+    paired = np.zeros(len(rank), bool)  # with the word that follows it in the document
+    paired[:-1] = (rank[1:] == rank[:-1] + 1) & (owners[1:] == owners[:-1])
 
     stem_count, pair_count = len(chances.stems), len(chances.pairs)
     things = [features.stems[places], features.pairs[places[paired]] + stem_count]
@@ -141,7 +139,7 @@ def _price(matches: Array, words: Array, length: Length) -> float:
     rates = sorted((matches / np.maximum(words, 1)).tolist())
     if length.sentences:
         return 0.5 * rates[len(rates) // 2]
-    return PRICE * rates[4 * (len(rates) - 1) // 5]
+    return _PRICE * rates[4 * (len(rates) - 1) // 5]
 
 
 def _best_distinct(scores: Array, chosen: Array, beam: int) -> tuple[list[int], list[int]]:

@@ -126,10 +126,7 @@ def summary_of(
     else:
         parts = reading.starts * part_count(total, length) // len(reading.words)
     standing, search = Standing(reading), request.search
-    worth = (chances.stems[features.stems, 0] + 2 * PAIR_WEIGHT * chances.pairs[features.pairs]) * (
-        reading.counted > 0
-    )
-    density = np.add.reduceat(worth, reading.starts) / (features.lengths + 6)
+    density = _density(reading, features, chances, length.usual / total)
     bonus = np.zeros(len(density))
     for first in reading.words.ends[reading.starts[reading.prose]].searchsorted(offsets, "right"):
         for opening, _ in islice(quotable(reading, standing, reading.prose[first : first + 3]), 1):
@@ -146,6 +143,24 @@ def summary_of(
         numbers = [int(np.where(table.is_free, costs, np.inf).argmin())]
     spare = length.most - table.words[numbers].sum()
     return quote(reading, _lines([candidates[n] for n in numbers], spare), request.words)
+
+
+def _density(reading: Reading, features: Features, chances: Chances, share: float) -> Array:
+    """[sentence] its expected matches for each token, where a summary is that `share` of the text.
+
+    A word that is everywhere, as "the" or a speaker's name, will be in the summary anyway.
+    """
+    stems, pairs = (
+        chance * np.exp(-0.5 * share * np.bincount(numbers))
+        for chance, numbers in (
+            (chances.stems[:, 0], features.stems),
+            (chances.pairs, features.pairs),
+        )
+    )
+    worth = (stems[features.stems] + 2 * PAIR_WEIGHT * pairs[features.pairs]) * (
+        reading.counted > 0
+    )
+    return np.add.reduceat(worth, reading.starts) / (features.lengths + 6)
 
 
 def _pool(

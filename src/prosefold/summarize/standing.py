@@ -2,10 +2,12 @@
 
 import re
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 from prosefold.summarize.grammar import Tag
 from prosefold.summarize.reading import Reading
+from prosefold.summarize.trimming import SHORT_WORDS
 from prosefold.text.sentences import CLOSERS, STOPS
 from prosefold.text.words import word_set
 
@@ -13,6 +15,8 @@ from prosefold.text.words import word_set
 Need = Literal["person", "sentence"]
 
 _LEAST_WORDS, _LEAST_ITEM = 4, 8  # the second is for an item without a stop, among sentences
+_LEAST_SPOKEN = 8
+_RESTARTS = word_set("yeah yes no ok okay so and but the it we you they that this well oh if what")
 _MALE, _FEMALE = word_set("he him his"), word_set("she her hers")
 _KINDS = {
     **dict.fromkeys(_MALE | _FEMALE, Tag.PERSON),
@@ -85,6 +89,8 @@ class Standing:
         opens_small = reading.words.spelling(sentence.start).islower() and own[0].isalpha()
         if opens_small and self._opens_in_capitals and not reading.is_transcript:
             return False  # the end of a sentence whose start is lost
+        if reading.is_transcript and not self._is_fluent(kept, own):
+            return False
         if quoted[kept[0]] and own.count('"') % 2:
             return False
         if self._is_reported and any(
@@ -115,6 +121,19 @@ class Standing:
         while need == "person" and anchor > 0 and self.keys[sentences[anchor].start] == pronoun:
             anchor -= 1
         return anchor
+
+    def _is_fluent(self, kept: list[int], own: list[str]) -> bool:
+        """False for speech that breaks off and starts again, or says too little."""
+        words = [key for key in own if key.isalpha()]
+        pairs = list(pairwise(words))
+        capitals = self.reading.capitals[kept].tolist()
+        restarts = (c and k in _RESTARTS for c, k in zip(capitals[3:], own[3:], strict=True))
+        return (
+            len(words) >= _LEAST_SPOKEN
+            and not any(restarts)
+            and not any(pair in pairs[n + 1 : n + 6] for n, pair in enumerate(pairs))
+            and not any(len(key) < 3 and key not in SHORT_WORDS for key in words)
+        )
 
     @cached_property
     def _is_punctuated(self) -> bool:

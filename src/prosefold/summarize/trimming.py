@@ -20,7 +20,7 @@ _CITING = word_set("in of by from see and to with on as ref refs cf")  # "shown 
 _NOT_ASIDE = GUARDED | word_set('( [ " = + * / < > ^ \\ per each or')
 _FILLERS = word_set("uh um uhm er erm hmm mm ah eh")
 _FILLER_PAIRS = frozenset({("you", "know"), ("i", "mean")})
-_SHORT_WORDS = word_set(
+SHORT_WORDS = word_set(
     "a i an am as at be by do go he if in is it me my no of on or so to up us we"
 )
 _LONGEST_STUTTER = 4
@@ -111,6 +111,6 @@ def _stutter(said: list[str]) -> slice | None:
             meant = any(key[0].isdigit() or key == "had" for key in again) or len(said[-1]) == 1
             return None if meant and said[-1] not in "ia" else slice(-2 * size, -size)
     broken = len(said) > 1 and len(said[-2]) < 3 and said[-2].isalpha()
-    if broken and said[-2] not in _SHORT_WORDS and said[-1].startswith(said[-2]):
+    if broken and said[-2] not in SHORT_WORDS and said[-1].startswith(said[-2]):
         return slice(-2, -1)
     return None
