@@ -64,7 +64,7 @@ def test_a_weight_that_was_laid_out_follows_every_change():
     layer, x = Linear(512, 512), torch.randn(4, 512)
     layer.clipped_apart, first = (), {n: t.clone() for n, t in layer.state_dict().items()}
     updater = Updater(Stage(learning_rate=0.1), Players(layer, None, 0), None)
-    changes = [lambda: updater.update("generator", Loss(layer(x).sum(), {}))] * 2
+    changes = [lambda: updater.update("generator", Loss({"sum": layer(x).sum()}, {}))] * 2
     changes += [lambda: layer.weight.data.zero_(), lambda: layer.load_state_dict(first)]
     changes += [lambda: layer.weight.data[7, :2].copy_(layer.weight[7, :2].flip(0))]
     for change in [*changes, lambda: layer.bias.data.add_(1)]:

@@ -132,7 +132,7 @@ def poison(monkeypatch, bad_calls):
 
     def poisoned(*arguments):
         found = loss(*arguments)
-        return found._replace(total=found.total * torch.nan) if next(calls) in bad_calls else found
+        return torch.nan * found if next(calls) in bad_calls else found
 
     monkeypatch.setattr(cycles, "likelihood_loss", poisoned)
 

@@ -91,15 +91,13 @@ def overall_mean(total: Tensor, terms: Tensor | int) -> Tensor:
     return total * count() / everyones
 
 
-def average_gradients(parameters: Sequence[Tensor]) -> None:
-    if count() == 1:
-        return
-    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-    flat = torch.cat([gradient.flatten() for gradient in gradients])
-    distributed.all_reduce(flat)
-    means = flat.div_(count()).split([gradient.numel() for gradient in gradients])
-    for gradient, mean in zip(gradients, means, strict=True):
-        gradient.copy_(mean.view(gradient.shape))
+def average(grads: Sequence[Tensor]) -> None:
+    """In place, over the processes."""
+    if count() > 1:
+        flat = torch.cat([grad.flatten() for grad in grads])
+        distributed.all_reduce(flat)
+        for grad, mean in zip(grads, flat.split([grad.numel() for grad in grads]), strict=True):
+            grad.copy_(mean.view(grad.shape) / count())
 
 
 def _is_joined() -> bool:

@@ -102,6 +102,7 @@ class PromptCodec(SubwordCodec):
         super().__init__(open_backbone(settings.backbone, "writer", folder), seq2seq=False)
         self.settings, self.in_words = settings, in_words
         self.graph, self.node_of = in_words.graph, in_words.node_of
+        self.graph_words = in_words.graph_words
         opening = self.backbone.tokenize("").input_ids[:1]  # a backbone may expect one
         self._opening = [i + OFFSET for i in opening if i == self.tokenizer.bos_token_id]
 

@@ -108,6 +108,11 @@ class TopicCodec(WordCodec):
         nodes = list(map(self.node_of, topics))
         return self._neighbourhoods.around(nodes, self.settings.hops, self.settings.per_hop)
 
+    def graph_words(self, topics: Sequence[str]) -> list[str]:
+        """The subgraph's nodes, but for the topics themselves."""
+        nodes = self.subgraph(topics).nodes[len(topics) :]
+        return [self.vocabulary.keys[word] for word in self.word_of_node[nodes]]
+
     def encode(self, example: Example) -> Item:
         """Details: each topic's nearest known word (`topics`); whether the essay is to use it
         (`pending`); and the subgraph's `nodes`, as words, and `links`, with relations from 1.

@@ -1,8 +1,9 @@
 """Maximum likelihood, with the model's own extra losses."""
 
-from dataclasses import replace
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import reduce
 
+import torch
 from torch import Tensor
 
 from prosefold.lab.codecs.batch import Batch
@@ -12,9 +13,22 @@ from prosefold.recipes.schema import Stage
 from prosefold.text.vocabulary import PAD
 
 
-class Loss(NamedTuple):
-    total: Tensor
+@dataclass(frozen=True)
+class Loss:
+    """A sum of named terms, kept apart so that the log can show each one's pull."""
+
+    terms: dict[str, Tensor]
     figures: dict[str, Tensor]  # for the log
+
+    @property
+    def total(self) -> Tensor:
+        return reduce(torch.add, self.terms.values())
+
+    def __add__(self, other: "Loss") -> "Loss":
+        return Loss(self.terms | other.terms, self.figures | other.figures)
+
+    def __rmul__(self, weight: float) -> "Loss":
+        return Loss({name: weight * term for name, term in self.terms.items()}, self.figures)
 
 
 def likelihood_loss(generator: Generator, encoding: Encoding, batch: Batch, stage: Stage) -> Loss:
@@ -28,10 +42,9 @@ def likelihood_loss(generator: Generator, encoding: Encoding, batch: Batch, stag
         encoding = replace(encoding, wanted=generator.word_counts(target).sum(1) * told)
     scores = generator.score(encoding, target[:, None])
     likelihood = overall_mean(-scores.log_probs.sum(), (target != PAD).sum())
-    return with_extras(Loss(likelihood, {"loss": likelihood}), scores, stage)
+    return Loss({"likelihood": likelihood}, {"loss": likelihood}) + extra_losses(scores, stage)
 
 
-def with_extras(loss: Loss, scores: Scores, stage: Stage) -> Loss:
+def extra_losses(scores: Scores, stage: Stage) -> Loss:
     means = {name: overall_mean(t.sum(), t.numel()) for name, t in scores.losses.items()}
-    extra = sum(weight * means[name] for name, weight in stage.losses.items())
-    return Loss(loss.total + extra, loss.figures | means)
+    return Loss({name: weight * means[name] for name, weight in stage.losses.items()}, means)

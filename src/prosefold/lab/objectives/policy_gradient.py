@@ -74,14 +74,15 @@ def topic_discriminator_loss(
     of_topics = softplus(on_real) - labels * on_real + softplus(on_sampled)
     loss = _told_apart(-real_is_made, -is_made)
     total = loss.total + of_topics.sum(1).mean()
-    return Loss(total, loss.figures | {"discriminator_loss": total})
+    return Loss({"discriminator": total}, loss.figures | {"discriminator_loss": total})
 
 
 def _told_apart(of_real: Tensor, of_sampled: Tensor) -> Loss:
     """Both are logits that a text is a person's."""
     total = softplus(-of_real).mean() + softplus(of_sampled).mean()
     accuracy = 50 * ((of_real > 0).float().mean() + (of_sampled <= 0).float().mean())
-    return Loss(total, {"discriminator_loss": total, "discriminator_accuracy": accuracy})
+    figures = {"discriminator_loss": total, "discriminator_accuracy": accuracy}
+    return Loss({"discriminator": total}, figures)
 
 
 def advantages(rewards: Tensor) -> Tensor:

@@ -37,7 +37,7 @@ class Rewards:
 
     @torch.no_grad()
     def __call__(self, batch: Batch, samples: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-        """The rewards [batch, count] of `samples` [batch, count, time], and each part's mean."""
+        """The rewards [batch, count] of `samples` [batch, count, time], and their means."""
         rows = list(zip(batch.items, samples.tolist(), strict=True))
         parts = {}
         if self.rouge.names:
@@ -55,7 +55,8 @@ class Rewards:
         total = torch.zeros(samples.shape[:2], device=samples.device)
         for name, part in parts.items():
             total += self.weights[name] * part.to(total).reshape(total.shape)
-        return total, {f"reward_{name}": part.mean() for name, part in parts.items()}
+        means = {f"reward_{name}": part.mean() for name, part in parts.items()}
+        return total, {"reward": total.mean(), **means}
 
     def _text(self, item: Item, ids: list[int]) -> str:
         words = self.codec.words(item, ids)

@@ -26,7 +26,7 @@ def holding_loss(stem_rates: Tensor, pair_rates: Tensor, batch: Batch) -> Loss:
     of_pairs = entropy(pair_rates, batch.details["held_pairs"] > 0).sum()
     total = (of_stems * of_stems.new_tensor(_LEVEL_WEIGHTS)).sum() + _PAIR_WEIGHT * of_pairs
     loss = overall_mean(total, batch.target.sum().clamp(min=1))
-    return Loss(loss, {"loss": loss})
+    return Loss({"likelihood": loss}, {"loss": loss})
 
 
 def selection_loss(
@@ -46,7 +46,7 @@ def selection_loss(
     policy = (_SHARPNESS * expected).softmax(1)
     advantage = (policy * (rewards - rewards.mean(1, keepdim=True))).sum()
     reward = 100 * (policy * rewards).sum(1).mean()
-    return Loss(-100 * overall_mean(advantage, len(rewards)), {"reward": reward})
+    return Loss({"policy": -100 * overall_mean(advantage, len(rewards))}, {"reward": reward})
 
 
 def selection_rouge(

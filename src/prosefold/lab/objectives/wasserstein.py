@@ -21,15 +21,16 @@ def critic_loss(
     real, generated = critic.embed(essay), critic.embed_soft(soft)
     with torch.autocast(table.device.type, enabled=False):  # a second derivative needs the bits
         mixed = generated.lerp(real, mix[:, None, None].to(real))
-        (slope,) = torch.autograd.grad(
+        (grad,) = torch.autograd.grad(
             judge(critic, topics, essay, mixed).sum(), mixed, create_graph=True
         )
-        norms = ((slope @ (table.T @ table) * slope).sum((1, 2)) + 1e-12).sqrt()
+        norms = ((grad @ (table.T @ table) * grad).sum((1, 2)) + 1e-12).sqrt()
         penalty = ((norms - 1) ** 2).mean()
         distance = (
             judge(critic, topics, essay, real) - judge(critic, topics, essay, generated)
         ).mean()
-    return Loss(penalty_weight * penalty - distance, {"distance": distance, "penalty": penalty})
+    terms = {"penalty": penalty_weight * penalty, "distance": -distance}
+    return Loss(terms, {"distance": distance, "penalty": penalty})
 
 
 def adversarial_loss(critic: Critic, topics: Tensor, essay: Tensor, soft: Tensor) -> Tensor:

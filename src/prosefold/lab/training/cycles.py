@@ -15,7 +15,7 @@ from prosefold.corpus.example import Example
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.layers.contract import Generator, Scores
 from prosefold.lab.layers.critic import Critic, TopicCritic
-from prosefold.lab.objectives.likelihood import Loss, likelihood_loss, with_extras
+from prosefold.lab.objectives.likelihood import Loss, extra_losses, likelihood_loss
 from prosefold.lab.objectives.policy_gradient import (
     advantages,
     discriminator_loss,
@@ -113,9 +113,7 @@ def _selection(stage: Stage, scorer: WordScorer, batch: Batch) -> Updates:
     rates = scorer.rates(batch)
     loss = holding_loss(*rates, batch)
     if isinstance(stage, PolicyStage):
-        policy = selection_loss(*rates, batch, stage)
-        total = stage.beta * policy.total + (1 - stage.beta) * loss.total
-        loss = Loss(total, loss.figures | policy.figures)
+        loss = stage.beta * selection_loss(*rates, batch, stage) + (1 - stage.beta) * loss
     yield "generator", loss
 
 
@@ -147,14 +145,13 @@ def _policy_gradient(
         rewards = rewards - reward(batch, greedy)[0][..., None]
     elif stage.baseline:
         rewards = advantages(rewards)
-    policy = policy_loss(generator, encoding, samples, rewards)
+    policy = Loss({"policy": policy_loss(generator, encoding, samples, rewards)}, figures)
     if stage.alternate:
-        yield "generator", Loss(policy, figures)
+        yield "generator", policy
         yield from _likelihood(stage, generator, batch)
     else:
         likelihood = likelihood_loss(generator, encoding, batch, stage)
-        total = stage.beta * policy + (1 - stage.beta) * likelihood.total
-        yield "generator", Loss(total, likelihood.figures | figures)
+        yield "generator", stage.beta * policy + (1 - stage.beta) * likelihood
 
 
 def _wasserstein(stage: WassersteinStage, players: Players, batch: Batch) -> Updates:
@@ -166,6 +163,6 @@ def _wasserstein(stage: WassersteinStage, players: Players, batch: Batch) -> Upd
         mix = torch.rand(len(essay), device=essay.device)
         yield "critic", critic_loss(critic, topics, essay, soft.detach(), mix, stage.penalty)
     summed = -scores.log_probs.sum()
-    total = adversarial_loss(critic, topics, essay, soft) + stage.beta * summed / len(essay)
-    figures = {"loss": summed / (essay != PAD).sum()}
-    yield "generator", with_extras(Loss(total, figures), scores, stage)
+    adversarial = Loss({"adversarial": adversarial_loss(critic, topics, essay, soft)}, {})
+    likelihood = Loss({"likelihood": summed / len(essay)}, {"loss": summed / (essay != PAD).sum()})
+    yield "generator", adversarial + stage.beta * likelihood + extra_losses(scores, stage)

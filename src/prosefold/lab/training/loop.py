@@ -31,7 +31,7 @@ from prosefold.lab.training.validation import tune, validate
 from prosefold.recipes.schema import Stage
 
 SAVE_SECONDS = 30
-_LOG_STEPS = 20
+_LOG_STEPS, _WEIGHED_STEPS = 20, 100
 _MOST_CHECKS = 10
 _GLANCE, _JUDGED = 32, 64  # validation rows for random weights, and for the critic
 
@@ -84,6 +84,12 @@ class Trainer:
             )
         self.display.say(f"kept the weights from {self.position.best_at}: {describe(figures)}")
         self._log("final", self.position.best_at, figures)
+        if parallel.leads() and (brief := self.run.too_brief()):
+            self.display.say(f"warning: this run {brief}")
+        if not figures["words"]:
+            self.display.say("warning: the model writes nothing in validation")
+        elif figures.get("distinct") == 100 / len(self.validation) < 100:
+            self.display.say("warning: the model writes the same text for every validation row")
 
     def _run_stage(self, name: str, stored: dict[str, checkpoint.Tensors]) -> None:
         stage, at = self.stages[name], self.position
@@ -132,7 +138,7 @@ class Trainer:
         self.generator.train(stage.dropout)
         updater.scale_rate(rate_factor(stage, at.step, used))
         batch = self.data.batch(at.step, stage.batch, (self.seed, at.stage))
-        return updater.follow(cycle(batch), self._precision)
+        return updater.follow(cycle(batch), self._precision, at.step % _WEIGHED_STEPS == 0)
 
     def _allowance(self, stage: Stage) -> Allowance:
         at, stages = self.position, list(self.stages.values())
@@ -192,8 +198,9 @@ class Trainer:
 
     def _log(self, event: str, stage: str, figures: dict[str, float]) -> None:
         where = {"stage": stage, "step": self.position.step, "seconds": round(self._elapsed(), 1)}
+        rounded = {name: float(f"{value:.6g}") for name, value in figures.items()}
         if parallel.leads():
-            self.run.log({"event": event, **where, **{k: round(v, 4) for k, v in figures.items()}})
+            self.run.log({"event": event, **where, **rounded})
 
     def _reseed(self, *place: int) -> None:
         torch.manual_seed(

@@ -49,4 +49,5 @@ class Display:
 
 
 def describe(figures: Mapping[str, float]) -> str:
-    return "  ".join(f"{name} {value:.4g}" for name, value in figures.items())
+    """The gradients' norms are left to the log."""
+    return "  ".join(f"{name} {v:.4g}" for name, v in figures.items() if name[:5] != "grad_")

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from torch.optim import Adagrad, Adam, AdamW, Optimizer
 
 from prosefold.lab.layers.contract import Generator
 from prosefold.lab.objectives.likelihood import Loss
-from prosefold.lab.parallel import average_gradients
+from prosefold.lab.parallel import average
 from prosefold.lab.training.cycles import Players, Updates
 from prosefold.recipes.schema import CriticSettings, Stage
 from prosefold.support.errors import UserError
@@ -30,7 +30,9 @@ class Updater:
         for group in self.optimizers["generator"].param_groups:
             group["lr"] = self.stage.learning_rate * factor
 
-    def follow(self, updates: Updates, precision: Callable[[], torch.autocast]) -> dict[str, float]:
+    def follow(
+        self, updates: Updates, precision: Callable[[], torch.autocast], weighs: bool = False
+    ) -> dict[str, float]:
         """Makes each update of a cycle. Only the losses are computed under `precision`."""
         figures: dict[str, float] = {}
         while True:
@@ -38,16 +40,21 @@ class Updater:
                 update = next(updates, None)
             if update is None:
                 return figures
-            figures |= self.update(*update)
+            figures |= self.update(*update, weighs)
 
-    def update(self, network: str, loss: Loss) -> dict[str, float]:
-        """One step of a network, unless its gradient is not finite. Gives figures for the log."""
+    def update(self, network: str, loss: Loss, weighs: bool = False) -> dict[str, float]:
+        """One step of a network, unless its gradient is not finite. Gives figures for the log.
+
+        If it `weighs` the loss's terms, each costs a backward pass.
+        """
         optimizer = self.optimizers[network]
         groups = [group["params"] for group in optimizer.param_groups]
-        optimizer.zero_grad()
         parameters = [parameter for group in groups for parameter in group]
+        terms = loss.terms if weighs else {}
+        pulls = {f"grad_{name}": _grad_norm(term, parameters) for name, term in terms.items()}
+        optimizer.zero_grad()
         loss.total.backward(inputs=parameters)
-        average_gradients(parameters)
+        average([parameter.grad for parameter in parameters if parameter.grad is not None])
         norms = [nn.utils.clip_grad_norm_(group, self.stage.clip) for group in groups]
         if not all(map(torch.isfinite, norms)):
             self._bad_steps[network] += 1
@@ -56,7 +63,15 @@ class Updater:
             return {"skipped": 1}
         self._bad_steps[network] = 0
         optimizer.step()
-        return {name: value.item() for name, value in loss.figures.items()}
+        return {name: value.item() for name, value in loss.figures.items()} | pulls
+
+
+def _grad_norm(term: Tensor, parameters: list[Tensor]) -> float:
+    if not term.requires_grad:
+        return 0
+    grads = torch.autograd.grad(term, parameters, retain_graph=True, materialize_grads=True)
+    average([flat := torch.cat([grad.flatten() for grad in grads])])
+    return flat.norm().item()
 
 
 def _generator_optimizer(stage: Stage, generator: Generator) -> Optimizer:

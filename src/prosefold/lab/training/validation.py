@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from prosefold.corpus.example import Example
+from prosefold.corpus.topics import topics_of
 from prosefold.lab.engines.opening import model_of
 from prosefold.lab.engines.trainable import Trainable
 from prosefold.lab.engines.word_writer import WordWriter
 from prosefold.metrics.copying import ngrams
+from prosefold.metrics.essay_figures import Text
 from prosefold.metrics.essays import EssayScorer
 from prosefold.metrics.rouge import Rouge
 from prosefold.summarize.summarizer import Summarizer
@@ -20,9 +22,9 @@ from prosefold.write.writer import Writer, briefs_for
 def validate(engine: Trainable[Any], examples: Sequence[Example]) -> dict[str, float]:
     """Figures for the log. The higher `score` is, the better the model."""
     model = model_of(engine)
-    return (
-        _of_essays(model, examples) if isinstance(model, Writer) else _of_summaries(model, examples)
-    )
+    if isinstance(model, Writer):
+        return _of_essays(model, engine.generator.codec, examples)
+    return _of_summaries(model, examples)
 
 
 def tune(
@@ -73,17 +75,30 @@ def _of_summaries(model: Summarizer, examples: Sequence[Example]) -> dict[str, f
     }
 
 
-def _of_essays(model: Writer, examples: Sequence[Example]) -> dict[str, float]:
+def _of_essays(model: Writer, codec: Any, examples: Sequence[Example]) -> dict[str, float]:
     """The student's figures decide: the teacher has seen the essay that it is to write."""
     scorer = EssayScorer(examples)
 
-    def figures(rows: Iterable[Example]) -> dict[str, float]:
+    def written(rows: Iterable[Example]) -> list[Text]:
         essays = model.follow(briefs_for((row._replace(label="") for row in rows), 0))
-        outputs = [scorer.split(essay.text) for essay in essays]
+        return [scorer.split(essay.text) for essay in essays]
+
+    def figures(outputs: list[Text]) -> dict[str, float]:
         return {"bleu": float(np.mean(scorer.bleus(outputs))), **scorer.pooled(outputs)}
 
-    student = figures(example._replace(target="") for example in examples)
+    outputs = written(example._replace(target="") for example in examples)
+    student = figures(outputs) | {"distinct": 100 * len(set(map(tuple, outputs))) / len(outputs)}
+    if codec.settings.hops:
+        nodes = [codec.graph_words(topics_of(example.source)) for example in examples]
+        student["nodes_used"] = share_used(nodes, outputs)
+        student["nodes_in_references"] = share_used(nodes, scorer.references)
     if isinstance(model.engine, WordWriter) and model.engine.has_teacher:
-        teacher = figures(examples)
+        teacher = figures(written(examples))
         student |= {f"teacher_{name}": teacher[name] for name in ("bleu", "dist2")}
     return student | {"score": student["bleu"] + 0.05 * student["dist2"]}
+
+
+def share_used(nodes: Sequence[list[str]], essays: Sequence[Text]) -> float:
+    """The percentage of all the subgraphs' `nodes` that stand in their own essay."""
+    used = [node in essay for own, essay in zip(nodes, essays, strict=True) for node in own]
+    return 100 * sum(used) / max(len(used), 1)
