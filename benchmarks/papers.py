@@ -25,12 +25,12 @@ from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.item import Item
 from prosefold.lab.codecs.topic_codec import TopicCodec
 from prosefold.lab.devices import choose_device, mixed_precision
+from prosefold.lab.engines.kinds import build_generator
 from prosefold.lab.layers.critic import Critic
 from prosefold.lab.layers.products import compute_dtype, fixed_weights, linear
 from prosefold.lab.search.lengths import Lengths
 from prosefold.lab.search.loop import search
 from prosefold.lab.search.strategies import Beam, Greedy
-from prosefold.lab.systems.kinds import build_generator
 from prosefold.lab.training.cycles import Players, cycle_for
 from prosefold.lab.training.order import TrainingSet
 from prosefold.lab.training.shards import Shards

@@ -22,6 +22,7 @@ from toys import (
 )
 
 import prosefold
+from prosefold.lab.engines.kinds import build_generator
 from prosefold.lab.layers.contract import shifted
 from prosefold.lab.layers.critic import TopicCritic
 from prosefold.lab.objectives import policy_gradient
@@ -30,7 +31,6 @@ from prosefold.lab.objectives.policy_gradient import (
     rolled_out,
     topic_discriminator_loss,
 )
-from prosefold.lab.systems.kinds import build_generator
 from prosefold.lab.training import cycles
 from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings

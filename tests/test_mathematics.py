@@ -21,6 +21,7 @@ from toys import (
 
 from prosefold.lab.codecs.article import Article
 from prosefold.lab.codecs.article_codec import ArticleCodec
+from prosefold.lab.engines.kinds import build_generator
 from prosefold.lab.layers.copy_cues import follow, sentence_bounds
 from prosefold.lab.layers.critic import Critic
 from prosefold.lab.layers.distribution import Distribution
@@ -33,7 +34,6 @@ from prosefold.lab.objectives.policy_gradient import (
     policy_loss,
 )
 from prosefold.lab.objectives.rewards import Rewards
-from prosefold.lab.systems.kinds import build_generator
 from prosefold.recipes import load_recipe
 from prosefold.recipes.schema import CriticSettings
 from prosefold.text.vocabulary import END, START, UNKNOWN, Vocabulary

@@ -17,9 +17,8 @@ from torch.testing import assert_close
 import prosefold
 from prosefold.corpus.example import Example
 from prosefold.graph.store import Edge, Graph
-from prosefold.lab.codecs.batch import Batch
+from prosefold.lab.engines.kinds import build_generator, codec_class
 from prosefold.lab.engines.opening import open_for_training
-from prosefold.lab.systems.kinds import build_generator, codec_class
 from prosefold.recipes import built_in, load_recipe
 
 ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
@@ -159,7 +158,7 @@ def trained_weights(generator):
 
 
 def batch_of(generator, examples):
-    return Batch.of([generator.codec.encode(example) for example in examples], generator.device)
+    return generator.batch([generator.codec.encode(example) for example in examples])
 
 
 def texts_of(model, examples):

@@ -7,10 +7,10 @@ import torch
 
 from prosefold.lab.devices import choose_device
 from prosefold.lab.engines.selector import TrainableSelector
+from prosefold.lab.engines.storage import load_generator
 from prosefold.lab.engines.trainable import Trainable
 from prosefold.lab.engines.word_summarizer import WordSummarizer
 from prosefold.lab.engines.word_writer import WordWriter
-from prosefold.lab.systems.storage import load_generator
 from prosefold.recipes.model_settings import BackboneSettings, LeadSettings, SelectorSettings, Task
 from prosefold.runtime.folder import HUB, Config, folder_of, load_config
 from prosefold.summarize.summarizer import Summarizer

@@ -9,9 +9,9 @@ import torch
 from prosefold.corpus.example import Example
 from prosefold.documents.document import Document
 from prosefold.documents.plain import read_plain
+from prosefold.lab.engines.storage import stored_weights
 from prosefold.lab.engines.trainable import Trainable
 from prosefold.lab.layers.export import exported
-from prosefold.lab.systems.storage import stored_weights
 from prosefold.lab.systems.word_scorer import WordScorer
 from prosefold.metrics.copying import ngrams
 from prosefold.runtime.onnx_network import NETWORK_FILE

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from prosefold.corpus.example import Example
+from prosefold.lab.engines.storage import save_generator
 from prosefold.lab.layers.contract import Generator, Network
-from prosefold.lab.systems.storage import save_generator
 from prosefold.recipes.schema import SearchSettings
 from prosefold.runtime.folder import Config, save_config
 

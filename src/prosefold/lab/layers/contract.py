@@ -71,8 +71,6 @@ class Network(nn.Module):
 class Generator(Network, ABC):
     """A network that writes token by token."""
 
-    steps_alike = False  # every step makes the same calls on the same shapes, so it can be replayed
-
     @abstractmethod
     def encode(
         self, batch: Batch, teacher: bool = False, seeds: Sequence[int] | None = None

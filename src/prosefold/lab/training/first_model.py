@@ -11,11 +11,11 @@ import torch
 from prosefold.corpus.topics import topics_of
 from prosefold.graph.reading import open_graph
 from prosefold.lab.codecs.codec import Codec, WordCodec
+from prosefold.lab.engines.kinds import build_generator, codec_class
 from prosefold.lab.engines.opening import engine_of
 from prosefold.lab.engines.trainable import Trainable
 from prosefold.lab.layers.contract import Network
 from prosefold.lab.layers.decoder import Decoder
-from prosefold.lab.systems.kinds import build_generator, codec_class
 from prosefold.lab.systems.word_scorer import WordScorer
 from prosefold.lab.training.corpus import Corpus, codec_settings, file_fingerprint
 from prosefold.lab.training.run_folder import HeadStart

@@ -17,9 +17,9 @@ from prosefold.corpus.example import Example
 from prosefold.lab import parallel
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.devices import mixed_precision
+from prosefold.lab.engines.storage import stored_weights
 from prosefold.lab.engines.trainable import Trainable
 from prosefold.lab.layers.critic import build_critic
-from prosefold.lab.systems.storage import stored_weights
 from prosefold.lab.training import checkpoint
 from prosefold.lab.training.budget import Allowance, Budget, rate_factor
 from prosefold.lab.training.cycles import Cycle, Players, cycle_for, judge_for

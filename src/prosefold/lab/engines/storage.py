@@ -5,8 +5,8 @@ from pathlib import Path
 import safetensors.torch
 import torch
 
+from prosefold.lab.engines.kinds import build_generator, codec_class
 from prosefold.lab.layers.contract import Network
-from prosefold.lab.systems.kinds import build_generator, codec_class
 from prosefold.runtime.folder import WEIGHTS_FILE, Config, reading
 from prosefold.support.files import write_whole
 
