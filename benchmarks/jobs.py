@@ -59,21 +59,6 @@ def together(name: str, data: str, count: str, device: str) -> float:
     return seconds_of(list, model.stream(texts)) / len(texts)
 
 
-def bart(data: str, count: str, device: str) -> float:
-    import transformers
-
-    name = "facebook/bart-large-cnn"
-    network = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).to(device)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(name)
-
-    def summarize(text: str) -> None:
-        ids = tokenizer(text, truncation=True, max_length=1024, return_tensors="pt").to(device)
-        short = {"min_length": 0, "max_length": 3} if len(text) <= 300 else {}
-        tokenizer.decode(network.generate(**ids, **short)[0])
-
-    return one_by_one(summarize, inputs(data, int(count)))
-
-
 def ctranslate2_t5(data: str, count: str) -> float:
     """int8, one thread, beam 4 and 100 tokens out."""
     import ctranslate2
@@ -104,7 +89,7 @@ def sixty_tokens(tool: str, data: str, count: str, device: str) -> float:
         from prosefold.lab.engines import essay_decoding
 
         model, essay_decoding._TOKENS_A_TOPIC = prosefold.load("writer-lm", device=device), 0
-        model._change_search(min_tokens=60, max_tokens=60)
+        model.engine.change_search(min_tokens=60, max_tokens=60)
         work = lambda: list(model.stream(texts))  # noqa: E731
     else:
         network = transformers.AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float32)
@@ -130,19 +115,19 @@ def subgraphs(graph: str, data: str) -> float:
 
 
 def prepare(data: str) -> float:
-    """Reads a corpus, fits the summarizer's vocabulary, and has every training row as ids."""
+    """Reads a corpus, fits the rewriter's vocabulary, and has every training row as ids."""
     from prosefold.lab.training.corpus import open_corpus
     from prosefold.lab.training.first_model import Knowledge, first_model
     from prosefold.recipes import load_recipe
 
-    recipe, start = load_recipe("summarizer"), time.perf_counter()
+    recipe, start = load_recipe("rewriter"), time.perf_counter()
     roles = SUMMARIES.for_training(None, None)
     with (
         open_corpus([Path(data)], roles, recipe.model, str) as corpus,
         TemporaryDirectory() as saved,
     ):
         model = first_model(recipe, corpus, 0, Knowledge(), str)
-        model.save(saved)
+        model.save(Path(saved))
         items = corpus.encoded(model, Path(saved))
         for index in range(len(corpus.training)):
             items[index]
@@ -150,11 +135,11 @@ def prepare(data: str) -> float:
 
 
 def first_stage(data: str, device: str) -> float:
-    """For each example, over steps 20 to 80 of `train summarizer`."""
+    """For each example, over steps 20 to 80 of `train rewriter`."""
     with TemporaryDirectory() as folder:
         settings = {"stages.reward.share": 0, "stages.likelihood.checks": 1, "validation_size": 2}
         prosefold.train(
-            "summarizer",
+            "rewriter",
             data=data,
             out=folder,
             steps=80,

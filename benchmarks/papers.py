@@ -99,7 +99,7 @@ def workload(name: str, batch: int, precision: str, device: torch.device, folder
     players = Players(generator, Critic(recipe.critic, WORDS).to(device), 60)
     cycle, updater = cycle_for(stage, players, examples), Updater(stage, players, recipe.critic)
     premade = SimpleNamespace(encode=lambda example: items[example.id], suits_workers=False)
-    data, steps = TrainingSet(Shards(examples, premade, folder), device), count(-1)
+    data, steps = TrainingSet(Shards(examples, premade, folder), generator), count(-1)
     autocast = partial(mixed_precision, device, precision)
     return lambda: updater.follow(cycle(data.batch(next(steps) % POOL, batch, [0])), autocast)
 

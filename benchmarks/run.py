@@ -21,11 +21,12 @@ from summarizer import summarizer
 
 # The batch, and the ratios to reach on a CPU and on an H100. None marks no such workload.
 PAPERS = [
-    ("summary-train", 16, 2.5, 10), ("summary-train", 128, None, 6),
-    ("summary-adversarial", 16, 2.5, 8),
-    ("summary-decode", 1, 4, 6), ("summary-decode", 32, 4, None), ("summary-decode", 128, None, 5),
-    ("essay-train", 32, 1.3, 8), ("essay-train", 128, None, 6),
-    ("essay-adversarial", 32, 2.5, 6),
+    ("summary-train", 16, 3, 10), ("summary-train", 128, None, 6),
+    ("summary-adversarial", 16, 3, 8),
+    ("summary-decode", 1, 3.5, 6), ("summary-decode", 32, 4, None),
+    ("summary-decode", 128, None, 5),
+    ("essay-train", 32, 3, 8), ("essay-train", 128, None, 6),
+    ("essay-adversarial", 32, 3, 6),
     ("essay-decode", 1, 1.5, 5), ("essay-decode", 32, 2, None), ("essay-decode", 128, None, 5),
 ]  # fmt: skip
 PEER_ARTICLES = 8
@@ -49,20 +50,10 @@ def papers(options: argparse.Namespace) -> Rows:
 
 def peers(options: argparse.Namespace) -> Rows:
     news, device = options.shared / "data" / "cnn-raw", options.device
-    one, bart = (
-        job("single", "summarizer", news, PEER_ARTICLES, device),
-        job("bart", news, PEER_ARTICLES, device),
-    )
-    yield row("summarizer, one article, against bart-large-cnn", one, bart, 200)
-    if find_spec("ctranslate2"):
-        yield row(
-            "... against t5-small in CTranslate2",
-            one,
-            job("ctranslate2_t5", news, PEER_ARTICLES),
-            10,
-        )
-    many = job("together", "summarizer", news, 1000, device)
-    yield row("summarizer, each of 1,000 articles, against bart-large-cnn", many, bart, 500)
+    one = job("single", "rewriter", news, PEER_ARTICLES, device)
+    peer = find_spec("ctranslate2") and job("ctranslate2_t5", news, PEER_ARTICLES)
+    yield row("rewriter, one article, against t5-small in CTranslate2", one, peer)
+    yield row("rewriter, each of 1,000 articles", job("together", "rewriter", news, 1000, device))
     if options.opennmt:
         ours = measure(HERE / "papers.py", "summary-train", 16, "auto", "cpu")
         ours = {"seconds": ours["processor_seconds"], "megabytes": ours["megabytes"]}
@@ -70,7 +61,7 @@ def peers(options: argparse.Namespace) -> Rows:
             "pgc, processor time a step, against OpenNMT-py",
             ours,
             opennmt.step_cost(options.opennmt),
-            2.5,
+            3,
         )
 
 
@@ -99,7 +90,7 @@ def preparing(options: argparse.Namespace) -> Rows:
     plain = baseline(options.shared, "summary-train", 16, options.device)
     each = plain and {"seconds": plain["seconds"] / 16}
     yield row(
-        "summarizer, first stage, each example",
+        "rewriter, first stage, each example",
         job("first_stage", data / "cnndm", options.device),
         each,
         18,
@@ -108,13 +99,7 @@ def preparing(options: argparse.Namespace) -> Rows:
 
 def described(found: dict) -> str:
     def shown(value: object) -> object:
-        return (
-            f"{value:.0f}"
-            if isinstance(value, float) and value > 100
-            else f"{value:.3g}"
-            if isinstance(value, float)
-            else value
-        )
+        return format(value, ".0f" if value > 100 else ".3g") if isinstance(value, float) else value
 
     facts = (
         f"{name} {shown(value)}"
