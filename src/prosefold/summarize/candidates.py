@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from prosefold.summarize import grammar
 from prosefold.summarize.cuts import shorter_forms, without_connective
 from prosefold.summarize.grammar import Tag
@@ -68,15 +66,15 @@ def _forms(
     tags: Array,
 ) -> Iterator[Candidate]:
     keys, quoted = [reading.words.keys[index] for index in kept], reading.quoted[kept]
-    marked = list(zip(keys, (tags > 0.5).tolist(), quoted.tolist(), strict=True))
+    whole = list(range(len(kept)))
     overturned, leans = standing.is_overturned(number), standing.leans(kept)
-    people = set(np.flatnonzero(tags[:, Tag.PERSON] > 0.5).tolist())
-    whole_need = need_of(marked)
+    people = set((tags[:, Tag.PERSON] > 0.5).nonzero()[0].tolist())
+    whole_need = need_of(keys, tags, quoted, whole)
     # A sentence that overturns another must say all that it says.
     may_cut = not (number and standing.is_overturned(number - 1)) and not reading.is_transcript
-    for form in [list(range(len(kept))), *(shorter_forms(keys, tags, quoted) if may_cut else ())]:
-        is_whole = len(form) == len(kept)
-        need = whole_need if is_whole else need_of([marked[place] for place in form])
+    for form in [whole, *(shorter_forms(keys, tags, quoted) if may_cut else ())]:
+        is_whole = form is whole
+        need = whole_need if is_whole else need_of(keys, tags, quoted, form)
         if need and not whole_need:
             continue  # the cut took what a pronoun stands for
         need = "sentence" if leans else need

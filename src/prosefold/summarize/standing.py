@@ -8,6 +8,7 @@ from typing import Literal
 from prosefold.summarize.grammar import Tag
 from prosefold.summarize.reading import Reading
 from prosefold.summarize.trimming import SHORT_WORDS
+from prosefold.support.arrays import Array
 from prosefold.text.sentences import CLOSERS, STOPS
 from prosefold.text.words import word_set
 
@@ -52,6 +53,11 @@ _NOT_SENTENCES = _any_of(
     r"|^(?:here|above|below) (?:'s|is|are)|in (?:table|figure) \.$"
 )
 _LABEL = re.compile(r"(?:\S+ ){1,3}: ")
+# Each of the phrases below has one of these, which are quicker to look for.
+_OVERTURNING_WORDS = word_set(
+    "opposite reverse true case so untrue myth hoax debunked disproved retracted reality truth"
+    " happened such wrong false mistaken lie incorrect but however yet"
+)
 _OVERTURNING = _any_of(
     r"the (?:opposite|reverse) (?:is|was|proved)|(?:not|\S+n't) (?:true|the case|so \.)|untrue"
     r"|myth|hoax|debunked|disproved|retracted|in (?:reality|truth)|never happened|no such thing"
@@ -106,7 +112,8 @@ class Standing:
         if not self.reading.is_english or number + 1 == len(self.reading.sentences):
             return False
         following = self.reading.sentences[number + 1]
-        return bool(_OVERTURNING.search(" ".join(self.keys[following.start : following.stop])))
+        keys = self.keys[following.start : following.stop]
+        return not _OVERTURNING_WORDS.isdisjoint(keys) and bool(_OVERTURNING.search(" ".join(keys)))
 
     def leans(self, kept: list[int]) -> bool:
         text = " ".join(self.keys[index] for index in kept)
@@ -154,12 +161,19 @@ class Standing:
         return often and not self.reading.is_transcript
 
 
-def need_of(words: list[tuple[str, list[bool], int]]) -> Need | None:
-    """What a sentence's pronouns need from before it. A word has its key, tags and quotation."""
+def need_of(keys: list[str], tags: Array, quoted: Array, form: list[int]) -> Need | None:
+    """What the pronouns among the places `form` need from before their sentence.
+
+    `tags` is [word, Tag], and `quoted` [word].
+    """
+    if _KINDS.keys().isdisjoint(keys):
+        return None
+    rows, quotations = (tags > 0.5).tolist(), quoted.tolist()
+    words = [(keys[place], rows[place], quotations[place]) for place in form]
     need: Need | None = None
-    for place, (key, tags, quotation) in enumerate(words):
+    for place, (key, own, quotation) in enumerate(words):
         kind = _KINDS.get(key)
-        if kind is None or not (tags[Tag.POINTER] or kind != Tag.THING):
+        if kind is None or not (own[Tag.POINTER] or kind != Tag.THING):
             continue
         before = [row for _, row, other in words[:place] if other == quotation]
         subjects = sum(row[Tag.SUBJECT] for row in before)
