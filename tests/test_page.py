@@ -232,6 +232,9 @@ def test_a_sentence_lights_its_source_from_the_keyboard_and_stays_lit(page, summ
     assert "".join(page.locator("#document .kept.lit").all_text_contents()) == lit
     assert page.locator("#document").evaluate("part => part.scrollTop") == place
     assert page.locator("main script").count() == 0
+    boxes = "part => [part.getBoundingClientRect().toJSON(), part.scrollHeight]"
+    marks, editor = (page.locator(part).evaluate(boxes) for part in ("#backdrop", "#article"))
+    assert marks == editor  # so each mark lies behind its own words
 
 
 def test_cuts_generated_words_and_joins_are_marked(page):
