@@ -118,6 +118,8 @@ def test_a_turnabout_misleads_at_no_length(name):
         ("Two firms bid for the port. They offered $9 million each.", "offered", "Two firms"),
         ("The port wants a crane. This would double the port's trade.", "double", "crane"),
         ("The port has a crane and a tug. The latter sank on Monday.", "sank", "tug"),
+        ("Men took the port. Within weeks, Lee admitted they were police.", "admitted", "Men took"),
+        ("Ten years ago, it was calm. Lee shot a man at the port.", "shot", "years ago"),
         ("Sailors believed that the port was closed. That was false.", "believed", "false"),
         ('"The port is safe. Ships can come," Ann Lee told reporters.', "is safe", "Ann Lee"),
     ],
@@ -127,6 +129,11 @@ def test_a_sentence_comes_with_what_it_leans_on(summarizer, passage, leaning, ne
         summarizer, f"{AROUND} {passage}"
     ):
         assert leaning not in text or needed in text
+
+
+def test_an_opening_about_an_unnamed_person_is_passed_over(summarizer):
+    text = f"She doubled the port's trade in a year. Ann Lee has run the port since May. {AROUND}"
+    assert not any("She" in summary for summary in texts_of(summarizer, text))
 
 
 def test_headings_captions_and_references_are_not_chosen(summarizer):
@@ -143,7 +150,7 @@ def test_headings_captions_and_references_are_not_chosen(summarizer):
 
 def test_a_transcripts_line_keeps_its_speaker_and_loses_its_fillers(summarizer):
     text = (
-        "Ann: Okay.\nBob: Hello. So, um, we we need a cheaper battery for the new remote.\n"
+        "Ann: Okay.\nBob: Hello. So, um, we we need a cheaper battery for the ER remote.\n"
         "Ann: The cheaper battery for the new remote was We need the remote.\nBob: Right.\n"
     )
-    assert summarizer.summarize(text).text == "Bob: We need a cheaper battery for the new remote."
+    assert summarizer.summarize(text).text == "Bob: We need a cheaper battery for the ER remote."

@@ -67,7 +67,7 @@ def _forms(
 ) -> Iterator[Candidate]:
     keys, quoted = [reading.words.keys[index] for index in kept], reading.quoted[kept]
     whole = list(range(len(kept)))
-    overturned, leans = standing.is_overturned(number), standing.leans(kept)
+    overturned, leans = standing.is_overturned(number), standing.leans(number, kept)
     people = set((tags[:, Tag.PERSON] > 0.5).nonzero()[0].tolist())
     whole_need = need_of(keys, tags, quoted, whole)
     # A sentence that overturns another must say all that it says.
@@ -77,6 +77,8 @@ def _forms(
         need = whole_need if is_whole else need_of(keys, tags, quoted, form)
         if need and not whole_need:
             continue  # the cut took what a pronoun stands for
+        if need and not number and keys[0] in ("he", "she", "they", "his", "her", "their"):
+            continue  # a story that opens with "She" names her later
         need = "sentence" if leans else need
         needs = (standing.anchor(number, need), need) if need and number else None
         if overturned:

@@ -22,7 +22,7 @@ _CONNECTIVES = [
     ).split("|")
 ]
 _RELATIVES = word_set("who whom whose which where")
-_SPOKEN = word_set("so well yeah yes okay ok oh right and but , anyway alright")
+_SPOKEN = word_set("so well yeah yes okay ok oh right and but , . anyway alright")
 _INSERTED = word_set("however meanwhile moreover")
 _OPENERS = frozenset(phrase[0] for phrase in _CONNECTIVES)
 

@@ -31,7 +31,7 @@ def quote(
             opens = run.start == kept[min(len(speaker), len(kept) - 1)] > sentence.start
             if (
                 opens
-                and reading.capitals[max(sentence.start, speaker.stop)]
+                and (reading.capitals[sentence.start] or speaker)
                 and phrase.partition(" ")[0].islower()
             ):
                 phrase = phrase[0].upper() + phrase[1:]

@@ -23,13 +23,14 @@ from prosefold.summarize.summary import Summary
 from prosefold.summarize.together import Joined
 from prosefold.support.arrays import Array
 from prosefold.support.files import write_whole
-from prosefold.text.vocabulary import VOCABULARY_FILE, Vocabulary
+from prosefold.text.vocabulary import UNKNOWN, VOCABULARY_FILE, Vocabulary
 
 # From a document's arrays to each word's rates [word, LEVELS + 1] of being in a reference.
 Network = Callable[..., Array]
 
 WINDOW = 16_000  # tokens that the network takes at once, which bounds its memory
 POOL = 10  # sentences considered for a summary of a news story
+_COMMON_WORDS = 500
 _MOST_POOL = 150
 _ROUNDS = 4  # of further sentences, where too few of the likeliest can stand alone
 
@@ -70,7 +71,10 @@ def select(
         rates = _rates_apart(document, reading, vocabulary, network)
     else:
         rates = rates_of(features, network)
-    return summary_of(reading, features, chances_of(features, rates), config, request)
+    chances = chances_of(features, rates)
+    if reading.is_transcript:
+        chances = _with_subjects(chances, reading, features)
+    return summary_of(reading, features, chances, config, request)
 
 
 def rates_of(features: Features, network: Network) -> Array:
@@ -113,6 +117,15 @@ def chances_of(features: Features, rates: Array) -> Chances:
     rate = rates.T
     stems = np.stack([np.bincount(features.stems, rate[level]) for level in range(LEVELS)], 1)
     return Chances(-np.expm1(-stems), -np.expm1(-np.bincount(features.pairs, rate[LEVELS])))
+
+
+def _with_subjects(chances: Chances, reading: Reading, features: Features) -> Chances:
+    """Minutes share few words with a meeting, so its rarer words count once they come again."""
+    is_rare = (features.ids > _COMMON_WORDS) | (features.ids == UNKNOWN)
+    uses = np.bincount(features.stems, is_rare & (reading.letters > 3))
+    stems = chances.stems.copy()
+    stems[:, 0] = np.maximum(stems[:, 0], -0.7 * np.expm1(-np.maximum(uses - 1, 0) / 6))
+    return Chances(stems, chances.pairs)
 
 
 def summary_of(

@@ -2,7 +2,7 @@
 
 import re
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Literal
 
 from prosefold.summarize.grammar import Tag
@@ -24,8 +24,10 @@ _KINDS = {
     **dict.fromkeys(word_set("they them their theirs"), Tag.MANY),
     **dict.fromkeys(word_set("it its this that these those"), Tag.THING),
 }
+_TIMES = word_set("minutes hours days weeks months years decades centuries")
 _DEMONSTRATIVES = word_set("this that these those")
-_SPEAKING = word_set("i we you my our your me i'm")
+_I, _WE = word_set("i my me"), word_set("we you our your")
+_OPENING = 150  # tokens
 _REPORTING = word_set("said says told")
 
 
@@ -50,7 +52,7 @@ _NOT_SENTENCES = _any_of(
     r"|(?<!been )(?<!was )(?<!were )pictured"
     r"|contributed to this|all rights reserved|, (?:left|right|centre|above|below) [,.]"
     r"|^(?:watch|read|see|follow|sign up|subscribe|suppose|imagine|let|consider)"
-    r"|^(?:here|above|below) (?:'s|is|are)|in (?:table|figure) \.$"
+    r"|^(?:here|above|below) (?:'s|is|are)|(?:in table|in figure|are here) \.$"
 )
 _LABEL = re.compile(r"(?:\S+ ){1,3}: ")
 # Each of the phrases below has one of these, which are quicker to look for.
@@ -99,9 +101,7 @@ class Standing:
             return False
         if quoted[kept[0]] and own.count('"') % 2:
             return False
-        if self._is_reported and any(
-            k in _SPEAKING and o for k, o in zip(own, outside, strict=True)
-        ):
+        if not self._foreign_voices.isdisjoint(compress(own, outside.tolist())):
             return False
         text = " ".join(own)
         labelled = _LABEL.match(text) and block and block.kind != "item" and self._is_reported
@@ -115,7 +115,11 @@ class Standing:
         keys = self.keys[following.start : following.stop]
         return not _OVERTURNING_WORDS.isdisjoint(keys) and bool(_OVERTURNING.search(" ".join(keys)))
 
-    def leans(self, kept: list[int]) -> bool:
+    def leans(self, number: int, kept: list[int]) -> bool:
+        """Whether it needs the sentence before, as after one that turns to "years ago"."""
+        before = self.reading.sentences[number - 1]
+        if number and "ago" in self.keys[before.start : min(before.stop, before.start + 4)]:
+            return True
         text = " ".join(self.keys[index] for index in kept)
         return bool(_LEANING_OPENING.match(text) or _LEANING.search(text))
 
@@ -134,11 +138,12 @@ class Standing:
         words = [key for key in own if key.isalpha()]
         pairs = list(pairwise(words))
         capitals = self.reading.capitals[kept].tolist()
-        restarts = (c and k in _RESTARTS for c, k in zip(capitals[3:], own[3:], strict=True))
+        restarts = (c and k in _RESTARTS for c, k in zip(capitals[1:], own[1:], strict=True))
         return (
             len(words) >= _LEAST_SPOKEN
             and not any(restarts)
             and not any(pair in pairs[n + 1 : n + 6] for n, pair in enumerate(pairs))
+            and not any(len(a) > 2 and b.startswith(a) for a, b in pairs)
             and not any(len(key) < 3 and key not in SHORT_WORDS for key in words)
         )
 
@@ -154,8 +159,18 @@ class Standing:
         return self.reading.capitals[self.reading.starts].mean() > 0.6
 
     @cached_property
+    def _foreign_voices(self) -> frozenset[str]:
+        """Outside quotation marks, these are of a speaker whom the summary would not name.
+
+        In a news story the marks were lost; after an opening with no "I", it is an interview.
+        """
+        if self._is_reported:
+            return _I | _WE
+        is_own = self.reading.is_transcript or not _I.isdisjoint(self.keys[:_OPENING])
+        return frozenset() if is_own else _I
+
+    @cached_property
     def _is_reported(self) -> bool:
-        """In a news story, "I" and "we" outside quotation marks mean that the marks were lost."""
         opening = self.keys[:1000]
         often = 250 * sum(map(opening.count, _REPORTING)) >= len(opening) > 150
         return often and not self.reading.is_transcript
@@ -175,12 +190,13 @@ def need_of(keys: list[str], tags: Array, quoted: Array, form: list[int]) -> Nee
         kind = _KINDS.get(key)
         if kind is None or not (own[Tag.POINTER] or kind != Tag.THING):
             continue
-        before = [row for _, row, other in words[:place] if other == quotation]
+        before = [row for k, row, q in words[:place] if q == quotation and k not in _TIMES]
         subjects = sum(row[Tag.SUBJECT] for row in before)
         if key in _DEMONSTRATIVES:
             bound = subjects > 1 and key in ("that", "those")
         elif subjects:
-            bound = any(row[kind] for row in before)
+            people = sum(row[Tag.PERSON] for row in before)
+            bound = any(row[kind] for row in before) or (key == "their" and people > 1)
         else:  # "In his speech, Obama said"
             later = words[place + 1 :]
             subject = next((row for _, row, _ in later if row[Tag.SUBJECT]), None)

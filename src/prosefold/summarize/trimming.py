@@ -41,7 +41,7 @@ def trimmed(reading: Reading, number: int, asides: bool = True) -> list[int]:
     if len(own) > 2 and own[-2] in STOPS and _RAISED.fullmatch(own[-1]):
         kept.pop()
     if reading.is_transcript and asides and reading.is_english:
-        kept = _without_fillers(keys, kept)
+        kept = _without_fillers(reading, kept)
     return kept or list(sentence)
 
 
@@ -82,14 +82,16 @@ def _is_aside(reading: Reading, start: int, end: int) -> bool:
     return len(inner) > 1 or (len(inner[0]) > 3 and not words.spelling(start + 1)[:2].isupper())
 
 
-def _without_fillers(keys: list[str], kept: list[int]) -> list[int]:
+def _without_fillers(reading: Reading, kept: list[int]) -> list[int]:
+    keys = reading.words.keys
     fluent: list[int] = []
     said: list[str] = []
     place = 0
     while place < len(kept):
         ahead = tuple(keys[index] for index in kept[place : place + 3])
         set_off = (not said or said[-1] == ",") and ahead[-1] == ","
-        size = 1 if ahead[0] in _FILLERS else 2 if ahead[:2] in _FILLER_PAIRS and set_off else 0
+        is_filler = ahead[0] in _FILLERS and not reading.words.spelling(kept[place]).isupper()
+        size = 1 if is_filler else 2 if ahead[:2] in _FILLER_PAIRS and set_off else 0
         if size:
             place += size + (ahead[size : size + 1] == (",",))
             if said[-1:] == [","]:

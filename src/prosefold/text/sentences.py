@@ -20,6 +20,7 @@ _BRACKETS = {"(": ")", "「": "」", "『": "』"}
 _BRACKETED = 40  # words: a bracket whose partner is further away is a stray
 _NOTE_MARKS = regex.compile(r"(?:\ ?\[[\w\ ,–-]{1,20}\])+|[¹²³⁰⁴-⁹]+|\d{1,2}(?=\s+\p{Lu})")
 _DOTTED_DATE = regex.compile(r"\d{4}\.\d\d?\.\d\d?")
+_SAID = regex.compile(r"(?: \p{Lu}\p{L}+){1,2} (?:said|asked|cried|shouted|replied)[,.]")
 _INITIAL = regex.compile(r"(?<!\S)\p{Lu}\.\s*$")
 _THAI = regex.compile(r"[\p{Thai}\p{Lao}]")
 _THAI_SENTENCE = regex.compile(r"\S.{18,400}?[\p{Thai}\p{Lao}](?= +[\p{Thai}\p{Lao}]{8})")
@@ -152,6 +153,8 @@ def _starts_sentence(words: Words, stop: int, following: int, cased: bool) -> bo
         return spaced_after or not after[0].isdigit()
     if after in ("라고", "고", "며") or (_DOTTED_DATE.fullmatch(before) and not after.isascii()):
         return False  # Korean: the verb after a quotation, and a date
+    if key != "." and following > stop + 1 and _SAID.match(words.text, ends[following - 1]):
+        return False
     bare = key == "." and following == stop + 1
     if bare and abbreviations.goes_on(before, after):
         return False
