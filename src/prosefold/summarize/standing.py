@@ -16,7 +16,7 @@ from prosefold.text.words import word_set
 Need = Literal["person", "sentence"]
 
 _LEAST_WORDS, _LEAST_ITEM = 4, 8  # the second is for an item without a stop, among sentences
-_LEAST_SPOKEN = 8
+_LEAST_SPOKEN, _CHAT = 8, 600  # words of a line, in a transcript of more tokens than a chat
 _RESTARTS = word_set("yeah yes no ok okay so and but the it we you they that this well oh if what")
 _MALE, _FEMALE = word_set("he him his"), word_set("she her hers")
 _KINDS = {
@@ -138,13 +138,14 @@ class Standing:
         words = [key for key in own if key.isalpha()]
         pairs = list(pairwise(words))
         capitals = self.reading.capitals[kept].tolist()
+        small = (key for key, capital in zip(own, capitals, strict=True) if not capital)
         restarts = (c and k in _RESTARTS for c, k in zip(capitals[1:], own[1:], strict=True))
         return (
-            len(words) >= _LEAST_SPOKEN
+            len(words) >= (_LEAST_SPOKEN if len(self.keys) > _CHAT else _LEAST_WORDS)
             and not any(restarts)
             and not any(pair in pairs[n + 1 : n + 6] for n, pair in enumerate(pairs))
             and not any(len(a) > 2 and b.startswith(a) for a, b in pairs)
-            and not any(len(key) < 3 and key not in SHORT_WORDS for key in words)
+            and not any(len(key) < 3 and key.isalpha() and key not in SHORT_WORDS for key in small)
         )
 
     @cached_property
