@@ -46,6 +46,8 @@ def scaled(loss, term, weight):
 @pytest.mark.parametrize(("recipe", "name"), ADVERSARIAL)
 def test_an_adversarial_term_changes_the_step_and_weighing_it_does_not(recipe, name):
     plan, examples = load_recipe(recipe, settings=tiny_settings(recipe)), examples_for(recipe, 4)
+    if recipe == "summarizer":  # it needs more sentences than it chooses
+        examples = [row._replace(source=" ".join(e.source for e in examples)) for row in examples]
     stage, first = plan.stages[name], untrained(recipe, examples).float()
     term = TERMS[stage.objective]
 
