@@ -154,6 +154,7 @@ def test_mail_gives_only_what_its_sender_meant(subject, subtype, body):
         ("eml", b"\n", b"\r"),
         ("eml", b"\n", b"\r\n"),
         ("eml", b"=\n", b"=  \n"),
+        ("eml", b"quoted-printable\n", b"quoted-printable \n"),
         ("md", b"# ", "#\xa0".encode()),
         ("rtf", b"The old", b"\x1b[32mThe old"),
     ],

@@ -15,7 +15,8 @@ from prosefold.support.limits import MOST_MAIL_BYTES
 from prosefold.support.notes import some_of
 
 _LINES = re.IGNORECASE | re.MULTILINE
-_PADDED_BREAK = re.compile(rb"=[ \t]+\n")  # quoted-printable allows it, but `email` does not
+# Spaces that mail allows at a line's end, but that keep `email` from decoding the body.
+_PADDING = re.compile(rb"(=|^content-transfer-encoding: ?[\w-]+)[ \t]+$", _LINES)
 _QUOTED = re.compile(r"^[ \t]*>.*", _LINES)
 _WROTE = re.compile(
     r"^(?:on|am|le|el|op|il|在)\b.{0,200}\d.{0,200}?\n?.{0,200}?"
@@ -52,7 +53,7 @@ _HTML_BLOCKS = ("p", "div", "li", "tr", "blockquote", "hr", "h1", "h2", "h3", "h
 def read_mail(source: Source) -> Document:
     source.check_bytes(MOST_MAIL_BYTES)
     data = source.data.removeprefix(b"\xef\xbb\xbf").lstrip()
-    data = _PADDED_BREAK.sub(b"=\n", data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
+    data = _PADDING.sub(rb"\1", data.replace(b"\r\n", b"\n").replace(b"\r", b"\n"))
     try:
         message = email.message_from_bytes(data, policy=email.policy.default)
         subject, body = str(message["subject"] or ""), message.get_body(("plain", "html"))
