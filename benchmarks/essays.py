@@ -22,7 +22,7 @@ from prosefold.write.request import request_for
 from prosefold.write.writer import Writer, briefs_for
 
 JUDGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-SYSTEMS = ("essayist", "no-graph", "4-bits", "unsteered", "writer-lm")
+SYSTEMS = ("essayist", "graph", "4-bits", "unsteered", "writer-lm")
 # These share no code with the steering, so that they can find its faults.
 FAULTS = {
     "markup": r"[*#_`<>|\[\]{}\\]|^\s*(-|\d+\.) ",
@@ -54,9 +54,8 @@ class Unsteered:
 def texts_of(system: str, sets: list[list[str]], words: int) -> list[str]:
     if system == "writer-lm":
         return list(map(str, prosefold.load(system).write(sets, words=words)))
-    engine = Essayist(bits={"4-bits": 4, "unsteered": 32}.get(system, 8))
-    if system == "no-graph":
-        engine.concepts = 0
+    graph = Path("conceptnet") if system == "graph" else None
+    engine = Essayist(graph=graph, bits={"4-bits": 4, "unsteered": 32}.get(system, 8))
     if system != "unsteered":
         return list(map(str, Writer(engine).write(sets, words=words)))
     model = engine.backbones["en"].open(PrintedProgress())

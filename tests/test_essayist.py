@@ -154,6 +154,13 @@ def test_concepts_link_two_topics_and_hubs_link_nothing():
     assert bundled.hubs[bundled.graph.find("person")] and CONCEPTNET.stat().st_size < 6e6
 
 
+def test_conceptnet_is_read_only_when_it_is_asked_for(essayist, backbones):
+    guided = prosefold.load("essayist", backbone=backbones["llama"], graph="conceptnet")
+    offered = guided.write("river, winter, ice", words=30).concepts
+    assert len(offered) == 3 and all(len(tie.topics) > 1 for tie in offered)
+    assert not essayist.write("river, winter, ice", words=30).concepts
+
+
 def test_the_command_takes_a_graph_and_says_what_was_offered(run, backbones, tmp_path):
     (tmp_path / "own.csv").write_text("dog,AtLocation,sand\nsand,AtLocation,beach\n")
     (tmp_path / "rows.csv").write_text("id,topics\n7,dog; beach\n8,\n")

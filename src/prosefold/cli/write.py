@@ -26,7 +26,7 @@ def add_options(parser: ArgumentParser) -> None:
     add("topics", nargs="*", metavar="TOPIC", help="a word, or a phrase in quotes")
     add("--model", default="essayist", help="a name or a folder (default: %(default)s)")
     add("--backbone", metavar="NAME", help="for essayist: a Llama or Qwen instruction model")
-    add("--graph", type=Path, metavar="FILE", help="for essayist: a store or an edge file")
+    add("--graph", type=Path, metavar="FILE", help="for essayist: conceptnet, or your own")
     add("--samples", type=int, default=1, metavar="N", help="essays for each set of topics")
     add("--sentiment", metavar="LABEL", help="for sctkg: a label, or one a sentence with commas")
     batch_options(parser)

@@ -1,7 +1,7 @@
 """How words are written in a graph, and the other forms under which one may be found."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import regex
@@ -32,20 +32,21 @@ def forms_of(text: str, language: str, whole: bool = False) -> Iterator[str]:
         yield node_name(text)  # release 0.2 stored Japanese as Simplified Chinese too
         return
     words = name.split()
+    lemma = partial(_lemma, language=language, low_memory=whole)  # which opens sooner
     if (bare := _PUNCTUATION.sub(" ", name)) != name and bare == bare.strip():
         yield bare  # ConceptNet writes "t-shirt" as t_shirt
-        yield " ".join(lemma(word, language).lower() for word in bare.split())
-    lemmas = [lemma(word, language).lower() for word in words]
+        yield " ".join(lemma(word) for word in bare.split())
+    lemmas = [lemma(word) for word in words]
     yield from (" ".join([*words[:-1], lemmas[-1]]), " ".join(lemmas))
     if not whole:
         yield from (words[-1], lemmas[-1])
 
 
-def lemma(word: str, language: str) -> str:
+def _lemma(word: str, language: str, low_memory: bool) -> str:
     import simplemma  # loads a dictionary
 
     try:
-        return simplemma.lemmatize(word, lang=language)
+        return simplemma.lemmatize(word, lang=language, low_memory=low_memory).lower()
     except ValueError:  # a language that it has no dictionary for
         return word
 

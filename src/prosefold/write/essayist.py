@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from prosefold.graph.linking import Link, Linker
+from prosefold.graph.reading import open_graph
 from prosefold.graph.store import Graph
 from prosefold.recipes.schema import SearchSettings
 from prosefold.runtime.backbone import Backbone
@@ -49,10 +50,11 @@ class Essayist:
     ) -> None:
         own = Backbone(backbone, bits) if backbone is not None else None
         self.backbones = {key: own or Backbone(name, bits) for key, name in BACKBONES.items()}
-        self.concepts = _CONCEPTS
-        if graph is not None and not graph.expanduser().is_file():
-            raise UserError(f"there is no file {graph}; check the graph's path")
         self._graph = graph and graph.expanduser()
+        if self._graph and not self._graph.is_file():
+            if graph != Path("conceptnet"):
+                raise UserError(f"there is no graph {graph}; give a file, or conceptnet")
+            self._graph = CONCEPTNET
         self._linkers: dict[Language, Linker] = {}
 
     @property
@@ -120,20 +122,13 @@ class Essayist:
 
     def _links(self, brief: Brief, language: Language) -> list[Link]:
         """Each essay is offered some of the best, which also sets samples apart."""
-        if not self.concepts or (language == "zh" and not self._graph):
+        if not self._graph:
             return []
         if language not in self._linkers:
-            self._linkers[language] = Linker(self._open_graph(language))
-        links = self._linkers[language].links(brief.topics, 2 * self.concepts)
-        drawn = np.random.default_rng(brief.seed).permutation(len(links))[: self.concepts]
+            self._linkers[language] = Linker(open_graph(self._graph, language))
+        links = self._linkers[language].links(brief.topics, 2 * _CONCEPTS)
+        drawn = np.random.default_rng(brief.seed).permutation(len(links))[:_CONCEPTS]
         return [links[number] for number in sorted(drawn)]
-
-    def _open_graph(self, language: Language) -> Graph:
-        if self._graph is None:
-            return self._english
-        from prosefold.graph.reading import open_graph
-
-        return open_graph(self._graph, language)
 
 
 def _length(topics: Sequence[str], words: int | None) -> int:
