@@ -118,6 +118,8 @@ def test_writer_lm_tells_one_story_without_junk_however_many_words_are_asked():
     essay = model.write(["dog", "beach"], words=200)
     assert re.fullmatch(r"[\w .,'!]+", essay.text) and len(essay.words) < 70
     assert "end sooner" in essay.notes[0]
+    text = model.write(["passport", "honey", "earthquake", "chess"], words=120).text
+    assert "honey" in text.lower() and not re.search("[a-z][A-Z]", text)
 
 
 @pytest.mark.parametrize(

@@ -188,6 +188,8 @@ class WriterLm(LoraGenerator):
         *gains, early = self.bonuses(features).split(1, 3)
         distinct = phrases.once(torch.stack(ways))  # a token that topics share gains once
         bonus = (torch.stack(gains) * distinct).sum(0)
+        # Steering must see where the model would end. Held back there, it writes junk.
+        early = early * (encoding.steering == 0).view(-1, 1, 1, 1)
         bonus = torch.cat([bonus, early * (left[..., None] > 0)], 3)
         ids = pad(self.own_ids(phrases.ids), (0, 1), value=self.end).unsqueeze(1)
         logits = logits.scatter_add(3, ids.expand_as(bonus), bonus.to(logits))
