@@ -30,7 +30,7 @@ _EARLIER = re.compile(
     r"|\*?(?:from|von|de) ?:.*\n(?=\*?(?:sent|date|to|subject|gesendet|envoyé) ?:))(?:.+\n)*",
     _LINES,
 )
-_SIGNATURE = re.compile(r"^(?:-- ?|sent from my .{0,40}|get outlook for .{0,60})$", _LINES)
+_SIGNATURE = re.compile(r"^(?:-- *|sent from my .{0,40}|get outlook for .{0,60})$", _LINES)
 _FAREWELL = re.compile(
     r"^(?:(?:with )?(?:best|kind|warm|many|warmest) )?(?:regards|wishes|best|cheers|thanks"
     r"|thank you|sincerely|yours(?: \w+)?|all the best|mit freundlichen grüßen|cordialement)"
