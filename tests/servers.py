@@ -25,6 +25,7 @@ def serving(app):
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
         try:
+            wait_until(lambda: server.started, 120)
             yield f"http://127.0.0.1:{listener.getsockname()[1]}"
         finally:
             server.should_exit = True

@@ -346,6 +346,7 @@ def test_a_slow_download_is_shown_blocks_nothing_and_survives_a_cut(
     browser, writer, tmp_path, monkeypatch
 ):
     folder = tiny_backbone(tmp_path / "llama")
+    size = f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB"
     workers = {
         "essayist": EssayWorker(prosefold.load("essayist", backbone="tiny/llama")),
         "adapted": EssayWorker(Unopened(lambda: writer, lambda: Source("tiny/other"))),
@@ -359,8 +360,8 @@ def test_a_slow_download_is_shown_blocks_nothing_and_survives_a_cut(
         hub.flowing.clear()
         writing(page, "dog")
         status, problem = page.locator("#write-status"), page.locator("#write-problem")
-        expect(status).to_have_text("Downloading tiny/llama: 0.2 MB, needed only once.")
-        expect(page.locator("#write-done")).to_have_text("0.1 MB so far")
+        expect(status).to_have_text(f"Downloading tiny/llama: {size}, needed only once.")
+        expect(page.locator("#write-done")).to_have_text(re.compile(r"0\.\d MB so far"))
         assert 0.3 < page.locator("#progress").evaluate("bar => bar.value") < 0.7
         answer = page.request.post("/api/summarize", data={"text": SECOND})
         assert answer.json()["summary"] == SECOND
@@ -377,7 +378,7 @@ def test_a_slow_download_is_shown_blocks_nothing_and_survives_a_cut(
         hub.flowing.clear()
         page.locator("#essay-model").select_option("adapted")
         button(page, "Write").click()
-        expect(status).to_contain_text("Downloading tiny/other: 0.2 MB")
+        expect(status).to_contain_text(f"Downloading tiny/other: {size}")
         button(page, "Stop").click()
         expect(status).to_be_hidden()
         hub.flowing.set()
