@@ -46,6 +46,7 @@ def sentences_of(text):
         "It failed (twice. Really) on Monday.| We left.",
         '"Why?" she asked.| Nobody knew.',
         '"Run!" Ann Lee said, and ran.| "Why?"| Bob said nothing.',
+        "He mocked even -- blasphemy! -- Star Wars.| Fans fumed.",
         "the u.s. won .| it was 2.5 times faster .",
         "桥关闭了。|为什么？|因为有裂缝。",
         "彼は「行く。待て。」と言った。|雨が降った。",

@@ -89,6 +89,11 @@ def test_the_shortest_form_of_a_sentence(summarizer, sentence, shortest):
     assert summarizer.summarize(sentence, words=1).text == (shortest or sentence)
 
 
+def test_an_alternative_is_never_cut(summarizer):
+    sentence = "Drugs are either agonists to receptors, stimulating them, or antagonists, blocking."
+    assert all("or antagonists" in text for text in texts_of(summarizer, sentence))
+
+
 def test_a_cut_never_moves_a_clause_onto_another_person(summarizer):
     sentence = "Lee met Ann Voss, the wife of Tom Voss, who died in May."
     assert all(

@@ -129,6 +129,8 @@ def tiny_settings(recipe):
         settings["search.candidates"] = 2
     if recipe in ON_BACKBONES:
         settings |= {"model.backbone": str(backbone(plan.task)), "search.max_tokens": 24}
+    if recipe == "summarizer":
+        settings["stages.reward.share"] = 0.1
     if recipe == "writer-lm":  # with every optional part
         settings |= {"model.latents": True, "model.hops": 1, "stages.adversarial.share": 1}
     if plan.critic:

@@ -97,5 +97,7 @@ def _is_allowed(keys: Sequence[str], cut: range, narrowed: bool) -> bool:
     gone = keys[cut.start : cut.stop]
     if not gone or has_any(gone, _NEVER_CUT):
         return False
+    if "or" in gone and ("either" in keys or keys[cut.start + gone.index("or") - 1] == ","):
+        return False  # one alternative alone would be false
     adds_only = gone[0] in MARKS and len(gone) > 1 and gone[1] not in _CIRCUMSTANCES | _JOINERS
     return adds_only or not narrowed

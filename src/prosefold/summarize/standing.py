@@ -43,13 +43,16 @@ _LEANING_OPENING = _any_of(
     r"|(?:second|third)(?:ly)? ,|(?:\S+ ){1,3}(?:later|earlier) ,|afterwards?"
     r"|(?:some|many|most|all|each|one|none|two|three) (?:are|were|have|had|is|was|will|also)"
     r"|the (?:pair|two|couple|duo|trio|others?|second|third|rest|same|move|result|answer|reason)"
+    r"|the (?:purpose|goal|aim|idea) (?:is|was)|not so|that is to say"
     r"|the (?:next|following) \S+"
 )
-_LEANING = _any_of(r"the latter|the former (?:is|was|has|had|,)|do(?:ing)? so|did so|the opposite")
+_LEANING = _any_of(
+    r"the latter|the former (?:is|was|has|had|,)|do(?:ing)? so|did so|the opposite|no different"
+)
 _NOT_SENTENCES = _any_of(
     r"(?:fig\.?|figure|table|equation|eq|exhibit) (?:\. )?\(? ?\d\S*|as follows|click here"
-    r"|(?:see|shown|listed|described) (?:above|below)|scroll down|\[ link \]|»"
-    r"|(?<!been )(?<!was )(?<!were )pictured"
+    r"|(?:see|shown|listed|described) (?:above|below)|scroll down|\[ link \]|»|\] \("
+    r"|^\(.*\)$|(?<!been )(?<!was )(?<!were )pictured"
     r"|contributed to this|all rights reserved|, (?:left|right|centre|above|below) [,.]"
     r"|^(?:watch|read|see|follow|sign up|subscribe|suppose|imagine|let|consider)"
     r"|^(?:here|above|below) (?:'s|is|are)|(?:in table|in figure|are here) \.$"

@@ -142,7 +142,7 @@ def _starts_sentence(words: Words, stop: int, following: int, cased: bool) -> bo
         return cased and abbreviations.ends_sentence(words, stop, following)
     if key not in ".!?":
         return not (keys[following - 1] in "」』" and after.startswith(("と", "って")))
-    if after in (",", ";", ":"):
+    if after in (",", ";", ":") or (after == "--" and key != "."):
         return False
     ends, text = words.ends, words.text
     spaced_before, spaced_after = (
