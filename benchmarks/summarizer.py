@@ -10,6 +10,7 @@ from commands import best_of, written
 from measuring import HERE, Rows, measure, row
 
 ARTICLES, MEETINGS, PEER_SHARE = 300, 3, 5
+TURNS = 4  # short timings drift, so the two sides take turns and each keeps its best
 _EACH = """
 import json, sys, time, prosefold
 model, texts = prosefold.load("summarizer"), [json.loads(r)["article"] for r in open(sys.argv[1])]
@@ -27,7 +28,9 @@ def summarizer(options: Namespace) -> Rows:
     )
     articles = [json.loads(line)["article"] for line in news.read_bytes().splitlines()]
     sumy_peer.train_punkt(articles, options.scratch / "nltk")
-    yield row("one article, against TextRank", each(news), sumy("TextRank", news, 1), 2)
+    turns = [(each(news), sumy("TextRank", news, 1)) for _ in range(TURNS)]
+    best = (min(runs, key=lambda run: run["seconds"]) for runs in zip(*turns, strict=True))
+    yield row("one article, against TextRank", *best, 2)
     yield row("one meeting, against LexRank", each(meetings), sumy("LexRank", meetings, 1), 30)
     for count in (10, 100, ARTICLES):
         book = options.scratch / "book.jsonl"

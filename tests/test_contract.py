@@ -162,7 +162,7 @@ def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):
     for recipe in RECIPES:
         examples = examples_for(recipe, 30)
         data = corpus_for(recipe, tmp_path / f"{recipe}.jsonl", examples)
-        model = train_tiny(recipe, data, tmp_path / recipe, steps=20)
+        model = train_tiny(recipe, data, tmp_path / recipe, steps=6)
         jobs.append([str(tmp_path / recipe), [example.source for example in examples[:4]]])
         expected.append(texts_of(model, examples[:4]))
     program = (

@@ -132,8 +132,8 @@ def test_a_full_disk_leaves_the_old_output_whole(tmp_path, run):
     process.start()
     process.join()
     assert process.exitcode == 1 and out.read_text() == "earlier"
-    assert sorted(tmp_path.iterdir()) == [out, data]
     assert run(*command).code == 0 and len(out.read_text().splitlines()) == 3000
+    assert sorted(tmp_path.iterdir()) == [out, data]  # the unfinished rows were taken up
 
 
 def test_a_damaged_or_newer_run_is_named(pairs, tmp_path, monkeypatch):

@@ -11,7 +11,6 @@ import numpy as np
 import pyarrow
 import pyarrow.parquet
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from toys import corpus_for, examples_for, news, same_weights, train_tiny, untrained, write_corpus
@@ -63,7 +62,8 @@ def test_a_pass_over_shards_meets_each_example_once(recipe, cores, tmp_path, mon
     monkeypatch.setattr(shards, "SHARD", 16)
     monkeypatch.setattr(order, "SHARD", 16)
     examples = examples_for(recipe, 50)
-    codec = untrained(recipe, examples).codec
+    generator = untrained(recipe, examples)
+    codec = generator.codec
 
     def plain(item):
         return repr([item.source, item.target, item.extra_words, sorted(item.details.items())])
@@ -71,7 +71,7 @@ def test_a_pass_over_shards_meets_each_example_once(recipe, cores, tmp_path, mon
     expected = sorted(plain(codec.encode(example)) for example in examples)
     for _ in range(2):
         items = shards.Shards(examples, codec, tmp_path, cores)
-        data = order.TrainingSet(items, torch.device("cpu"))
+        data = order.TrainingSet(items, generator)
         batches = [data.batch(step, 4, [0]) for step in range(data.steps_per_epoch(4))]
         assert sorted(plain(item) for batch in batches for item in batch.items) == expected
         monkeypatch.setattr(shards, "_write", None)  # the second time, all comes from disk
