@@ -16,20 +16,24 @@ from prosefold.support.notes import note
 if TYPE_CHECKING:
     from prosefold.graph.store import Graph
     from prosefold.lab.comparison.result import Comparison
+    from prosefold.lab.engines.judge import Judge
     from prosefold.metrics.evaluation import Evaluation
     from prosefold.summarize.summarizer import Summarizer
     from prosefold.write.writer import Writer
 
 Location = str | PathLike[str]
 Task = Literal["summary", "essay"]
+_JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
 
 # For type checkers: the names of bundled models and built-in recipes, by what they give.
 SummarizerName = Literal[
-    "summarizer", "rewriter", "lead-3", "summarizer-lm", "abs", "pgc", "deep-rl", "gan"
-]
+    "summarizer", "rewriter", "lead-3", "summarizer-lm", "abs", "pgc", "deep-rl", "gan",
+    "gan-literal", "gan-article", "rewriter-gan",
+]  # fmt: skip
 WriterName = Literal[
     "essayist", "writer", "writer-lm", "tav", "tat", "mta", "cteg", "sctkg", "tegke",
-    "tegke-latent-only", "tegke-no-critic", "tegke-no-graph", "tegke-no-latent",
+    "tegke-latent-only", "tegke-no-critic", "tegke-no-graph", "tegke-no-latent", "writer-zh",
+    "mta-literal", "tegke-literal-critic", "tegke-literal-graph", "tegke-literal-latents",
 ]  # fmt: skip
 
 
@@ -141,7 +145,7 @@ def train(
     if recipe == "summarizer" and run.holds_former_summarizer:
         note(f"the summarizer that {out} holds is now called rewriter, and goes on under that name")
         recipe = "rewriter"
-    plan = load_recipe(str(recipe), size, settings)
+    plan = load_recipe(str(recipe), size, settings, run.has_former_defaults)
     budget = Budget().changed(minutes=minutes, steps=steps, epochs=epochs)
     if seed < 0:
         raise UserError(f"the seed must be 0 or more, not {seed}")
@@ -170,6 +174,7 @@ def evaluate(
     outputs: Location | Sequence[str] | None = None,
     limit: int | None = None,
     task: Task | None = None,
+    judge: bool | str = False,
     device: str = "auto",
     source_column: str | None = None,
     target_column: str | None = None,
@@ -181,14 +186,15 @@ def evaluate(
     """Scores a model, or `outputs` that any tool made, against the references in `data`.
 
     `limit` scores only the first rows. `options` go to the model. `task` says what `outputs` are,
-    where the data's columns do not.
+    where the data's columns do not. A `judge` counts the sentences that articles do not support:
+    it is an entailment model's name or folder, or True for the usual one.
     """
     from prosefold.corpus.layouts import ESSAYS, LAYOUTS, SUMMARIES, layout_of
     from prosefold.corpus.outputs import read_outputs
     from prosefold.corpus.reading import read_examples
     from prosefold.corpus.splits import named_files, read_split
     from prosefold.metrics.essays import score_essays
-    from prosefold.metrics.summaries import score_summaries
+    from prosefold.metrics.summaries import score_summaries, with_support
 
     if (model is None) == (outputs is None):
         raise UserError("give either a model or outputs to evaluate")
@@ -200,6 +206,10 @@ def evaluate(
         held = load(model, device=device, task=task) if isinstance(model, str | PathLike) else model
         task = task if held is None else held.task
         layout = LAYOUTS[task] if task else layout_of(_path(data))
+        if judge and layout is not SUMMARIES:
+            raise UserError("a judge reads summaries, not essays; leave it out")
+        judge_name = _JUDGE if judge is True else judge
+        believes = _open_judge(judge_name, device) if judge_name else None
         roles = layout.roles(id_column, source_column, target_column)
         rows = read_split(_path(data), "test", roles)
         scored = [number for number, row in enumerate(rows[:limit]) if row.target]
@@ -218,7 +228,11 @@ def evaluate(
             texts = [str(outputs[number]) for number in scored]
         examples, skipped = [rows[n] for n in scored], len(rows[:limit]) - len(scored)
         if layout is SUMMARIES:
-            return score_summaries(texts, examples, skipped)
+            evaluation = score_summaries(texts, examples, skipped)
+            if believes is None:
+                return evaluation
+            beliefs = believes(texts, [example.source for example in examples])
+            return with_support(evaluation, beliefs, str(judge_name))
         training = read_examples(named_files(_path(data), "train"), roles)
         return score_essays(texts, examples, training, skipped)
 
@@ -230,6 +244,7 @@ def compare(
     out: Location,
     models: Sequence[Location] = (),
     seeds: int = 1,
+    pretrain_once: bool = False,
     epochs: float | None = None,
     later_epochs: float | None = None,
     control: bool = False,
@@ -264,10 +279,10 @@ def compare(
     as_they_are = [name for name in names if not is_recipe(name)]
     as_they_are += [str(model) for model in models if model != "lead-3"]  # it is in every table
     contest = Contest(
-        recipes_for(list(filter(is_recipe, names)), size, settings),
+        recipes_for(list(filter(is_recipe, names)), size, settings, _path(out)),
         as_they_are,
         {name: _path(path) for name, path in (outputs or {}).items()},
-        _path(data), _path(out), seeds, epochs, later_epochs, control, sample,
+        _path(data), _path(out), seeds, pretrain_once, epochs, later_epochs, control, sample,
         _existing(graph), _existing(vectors), source_column, target_column,
     )  # fmt: skip
     with stated_encoding(encoding), Display(quiet) as display:
@@ -288,6 +303,14 @@ def build_graph(
         graph = open_graph(_path(edges), language)
     graph.save(store)
     return graph
+
+
+def _open_judge(name: str, device: str) -> Judge:
+    with needs_train_extra("a judge"):
+        from prosefold.lab.engines.judge import Judge
+    from prosefold.lab.devices import choose_device
+
+    return Judge(name, choose_device(device))
 
 
 def _name(model: Location) -> str | Path:

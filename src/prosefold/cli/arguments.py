@@ -91,6 +91,7 @@ def _compare(parser: ArgumentParser) -> None:
         help="add a row for a bundled model, a folder or hf:NAME, as it is",
     )  # fmt: skip
     add("--seeds", type=int, default=1, metavar="N", help="train each recipe N times")
+    add("--pretrain-once", action="store_true", help="the seeds repeat only the reward stages")
     add("--epochs", type=float, help="passes over the data in each recipe's first stage")
     add("--later-epochs", type=float, metavar="EPOCHS", help="and in each later stage")
     add("--control", action="store_true", help="also spend the later stages on likelihood")
@@ -123,6 +124,10 @@ def _evaluate(parser: ArgumentParser) -> None:
     scored.add_argument("--outputs", metavar="FILE", help="a table of outputs, or one a line")
     add("--limit", type=int, metavar="N", help="score only the first N rows")
     add("--task", choices=["summary", "essay"], help="if the columns' names do not tell")
+    add(
+        "--judge", nargs="?", const=True, default=False, metavar="MODEL",
+        help="count unsupported sentences, by an entailment model (default: a download of 290 MB)",
+    )  # fmt: skip
     add("--json", dest="as_json", action="store_true", help="print one JSON object")
     search_options(parser)
     shared_options(parser, "id", "source", "target", "output")

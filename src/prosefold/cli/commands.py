@@ -32,4 +32,4 @@ def recipes(name: str | None) -> None:
         print(read_text(recipe_path(name)), end="")
         return
     for known in built_in():
-        print(f"{known:<20}{load_recipe(known).description}")
+        print(f"{known:<23}{load_recipe(known).description}")

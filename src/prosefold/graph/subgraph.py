@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from prosefold.graph.store import Graph
+from prosefold.graph.usage import Usage
 from prosefold.support.arrays import Array
 
 _MOST_INCOMING = 5
+_LEAST_GAIN = 1e-6  # so that among nodes that gain nothing, the most touched come first
+_NO_NODES = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -24,9 +27,11 @@ class Subgraph:
 class Neighbourhoods:
     """Each node's neighbours in either direction, with the strongest edge to each."""
 
-    def __init__(self, graph: Graph, allowed: Array | None = None) -> None:
+    def __init__(
+        self, graph: Graph, allowed: Array | None = None, usage: Usage | None = None
+    ) -> None:
         """Only nodes that are `allowed` [node] can be reached."""
-        self.graph = graph
+        self.graph, self.usage = graph, usage
         starts, ends = np.r_[graph.heads, graph.tails], np.r_[graph.tails, graph.heads]
         weights = np.tile(graph.weights, 2)
         links = np.arange(len(ends)) if allowed is None else np.flatnonzero(allowed[ends])
@@ -38,10 +43,13 @@ class Neighbourhoods:
         # Reachable nodes are numbered among themselves, which keeps each hop's tallies small.
         self._reachable, self._ends = np.unique(ends[self._links], return_inverse=True)
 
-    def around(self, topics: Sequence[int | None], hops: int, per_hop: int) -> Subgraph:
+    def around(
+        self, topics: Sequence[int | None], hops: int, per_hop: int, own: Array = _NO_NODES
+    ) -> Subgraph:
         """Each hop keeps the `per_hop` new nodes that most nodes of the last hop touch.
 
-        Ties go to the greater sum of weights, then to the earlier name.
+        With a `usage`, a touch counts by how much likelier it makes the new node in essays, but for
+        the one that holds `own`. Ties go to the greater sum of weights, then to the earlier name.
         """
         nodes = np.array([-1 if topic is None else topic for topic in topics], np.int64)
         depth, frontier = [0] * len(nodes), np.flatnonzero(nodes >= 0)
@@ -51,8 +59,13 @@ class Neighbourhoods:
             first, stop = self._offsets[nodes[frontier]], self._offsets[nodes[frontier] + 1]
             sizes = stop - first
             links = np.arange(sizes.sum()) + (stop - sizes.cumsum()).repeat(sizes)
-            ends = self._ends[links]
-            touches = np.bincount(ends, None, len(unseen)) * unseen
+            ends, gains = self._ends[links], None
+            if self.usage and len(links):
+                starts, edges = nodes[frontier].repeat(sizes), self._links[links]
+                edges = edges % len(self.graph.heads)
+                gains = self.usage.gains(starts, edges, self._reachable[ends], own)
+                gains = gains.clip(_LEAST_GAIN)
+            touches = np.bincount(ends, gains, len(unseen)) * unseen
             candidates = np.flatnonzero(touches)
             if not len(candidates):
                 break

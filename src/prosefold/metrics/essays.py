@@ -11,7 +11,7 @@ from prosefold.corpus.topics import topics_of
 from prosefold.metrics.essay_figures import Novelty, References, Text, distinct
 from prosefold.metrics.essay_words import EssayWords
 from prosefold.metrics.evaluation import Evaluation, signed
-from prosefold.metrics.intervals import bootstrap_intervals
+from prosefold.metrics.intervals import named_intervals
 from prosefold.text.words import has_chinese, is_word
 
 
@@ -78,8 +78,7 @@ def score_essays(
         BLEU(tokenize="none", force=True).corpus_score(joined[0], joined[1:]).score
     )
 
-    intervals = bootstrap_intervals(np.array(list(by_example.values())).T)
-    named = dict(zip(by_example, intervals, strict=True))
+    named = named_intervals(by_example, np.array(list(by_example.values())).T)
     return Evaluation(
         figures, named, {"references": of_references}, len(examples), skipped, scorer.signature
     )

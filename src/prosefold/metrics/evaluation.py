@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
 
-from prosefold.metrics.intervals import RESAMPLES
+from prosefold.metrics.intervals import FEWEST_EXAMPLES, RESAMPLES
 
 
 def signed(settings: str) -> str:
@@ -52,4 +52,5 @@ class Evaluation(Mapping[str, Any]):
         width = max(16, 2 + max(len(cell) for row in rows for cell in row[1:]))
         lines = [f"{row[0]:<14}" + "".join(cell.rjust(width) for cell in row[1:]) for row in rows]
         skipped = f"; {self.skipped:,} rows had no reference" if self.skipped else ""
-        return "\n".join([*lines, "", f"{self.examples:,} examples{skipped}", self.signature])
+        few = f"; intervals need {FEWEST_EXAMPLES}" * (not self.intervals)
+        return "\n".join([*lines, "", f"{self.examples:,} examples{skipped}{few}", self.signature])

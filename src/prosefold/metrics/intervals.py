@@ -1,6 +1,6 @@
 """How sure a mean is, and a difference of two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -21,6 +21,12 @@ class PairedTest(NamedTuple):
 def bootstrap_intervals(values: Array) -> list[list[float]]:
     """The 95% percentile interval, [low, high], of each column's mean in [example, figure]."""
     return np.percentile(_resampled_means(values), [2.5, 97.5], axis=0).T.tolist()
+
+
+def named_intervals(names: Iterable[str], values: Array) -> dict[str, list[float]]:
+    """Those of the columns of [example, figure], or none if the examples are too few."""
+    enough = len(values) >= FEWEST_EXAMPLES
+    return dict(zip(names, bootstrap_intervals(values), strict=True)) if enough else {}
 
 
 def paired_bootstrap(systems: Sequence[Array]) -> list[PairedTest]:

@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from prosefold.corpus.example import Example
 from prosefold.metrics.copying import ArticleIndex
 from prosefold.metrics.evaluation import Evaluation
-from prosefold.metrics.intervals import bootstrap_intervals
+from prosefold.metrics.intervals import named_intervals
 from prosefold.metrics.rouge import Rouge
 from prosefold.text.words import split_words
 
@@ -41,7 +42,18 @@ def score_summaries(
         figures[system] = (
             dict(zip(rouge.names, values.mean(0).tolist(), strict=True)) | figures[system]
         )
-    intervals = dict(zip(rouge.names, bootstrap_intervals(scores), strict=True))
+    intervals = named_intervals(rouge.names, scores)
     return Evaluation(
         figures.pop("outputs"), intervals, figures, len(examples), skipped, rouge.signature
+    )
+
+
+def with_support(scored: Evaluation, beliefs: Sequence[Sequence[float]], judge: str) -> Evaluation:
+    """Adds `unsupported`: the mean share of a summary's sentences that `judge` does not believe."""
+    shares = np.array([[100 * sum(p < 0.5 for p in row) / max(len(row), 1)] for row in beliefs])
+    return replace(
+        scored,
+        figures={**scored.figures, "unsupported": float(shares.mean())},
+        intervals=scored.intervals | named_intervals(["unsupported"], shares),
+        signature=f"{scored.signature}|judge:{judge}",
     )

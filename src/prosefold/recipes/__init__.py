@@ -13,10 +13,11 @@ from prosefold.support.errors import UserError
 from prosefold.support.files import read_text
 
 Table = dict[str, Any]
+_FOLDER = Path(__file__).parent
 
 
 def built_in() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
 
 
 def recipe_path(name: str | Path) -> Path:
@@ -28,11 +29,17 @@ def recipe_path(name: str | Path) -> Path:
 
 
 def load_recipe(
-    name: str | Path, size: str = "small", settings: Mapping[str, object] | None = None
+    name: str | Path,
+    size: str = "small",
+    settings: Mapping[str, object] | None = None,
+    former: bool = False,
 ) -> Recipe:
-    """Reads a recipe. `settings` changes fields by dotted name, such as "model.hidden"."""
+    """Reads a recipe. `settings` changes fields by dotted name, such as "model.hidden".
+
+    `former` gives the defaults of release 0.2, with which the runs that it began go on.
+    """
     path = recipe_path(name)
-    table: Table = _read_table(path) | {"name": path.stem}
+    table: Table = _read_table(path, former) | {"name": path.stem}
     paper = table.pop("paper", None)
     if size == "paper" and isinstance(paper, dict):
         table = _merged(table, paper)
@@ -49,7 +56,9 @@ def load_recipe(
         raise UserError(f"recipe {name}: {first_problem(error)}") from error
 
 
-def _read_table(path: Path) -> Table:
+def _read_table(path: Path, former: bool) -> Table:
+    if former and path.parent == _FOLDER and (_FOLDER / "former" / path.name).exists():
+        path = _FOLDER / "former" / path.name
     try:
         table = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -59,7 +68,7 @@ def _read_table(path: Path) -> Table:
     parent = str(table.pop("extends"))
     if parent not in built_in():
         raise UserError(f"{path} extends {parent}; it can extend {', '.join(built_in())}")
-    return _merged(_read_table(built_in()[parent]), table)
+    return _merged(_read_table(built_in()[parent], former), table)
 
 
 def _merged(base: Table, changes: Table) -> Table:

@@ -78,10 +78,15 @@ class TopicSettings(Settings):
     hidden: Count = 128
     hops: Whole = 5  # 0 leaves the graph out
     per_hop: Count = 40
+    ranking: Literal["touches", "usage"] = "touches"  # of a hop's nodes
     tied: bool = True
     dropout: Rate = 0.3
     redraws: Whole = 0
     reshuffles: Fraction = 0  # of training rows, with their topics thinned and in another order
+
+    @property
+    def ranks_by_usage(self) -> bool:
+        return self.ranking == "usage" and self.hops > 0
 
     @property
     def copies(self) -> bool:
@@ -93,9 +98,14 @@ class LatentSettings(TopicSettings):
 
     latent: Count = 128
     latents: bool = True
+    bounded: bool = True  # whether the teacher's variance is
     least_log_variance: float = -2
     student_share: Fraction = 0  # of training rows, decoded from the student's latents
     graph_layers: Count = 2
+
+    @property
+    def variance_bound(self) -> float | None:
+        return self.least_log_variance if self.bounded else None
 
 
 class TegkeSettings(LatentSettings):
@@ -110,6 +120,7 @@ class TopicLstmSettings(TopicSettings):
     kind: Literal["tav", "tat", "mta"]
     hops: Literal[0] = 0
     slots: Count = 5  # the topics that MTA's budget tells apart
+    even_budgets: bool = False  # MTA's start as equal parts of the essay, and move no embedding
 
 
 class CtegSettings(TopicSettings):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from prosefold.recipes.model_settings import ModelSettings, Task
+from prosefold.recipes.model_settings import ArticleSettings, ModelSettings, Task
 from prosefold.recipes.settings import Count, Fraction, Positive, Settings, Weight, Whole
 from prosefold.support.limits import MOST_BEAM
 
@@ -23,6 +23,7 @@ class SearchSettings(Settings):
     max_tokens: Count = 120
     fit_lengths: bool = True
     grounded: bool = False
+    article_order: bool = True  # for summaries: sort the sentences by their place in the article
     opening_bonus: Weight = 0  # for summaries: added to the first sentence's salience
     steering: Weight = 0  # for writer-lm: how fast unused topics gain on other words
 
@@ -39,6 +40,7 @@ class CriticSettings(Settings):
     widths: tuple[Count, ...] = Field(default=(3, 4, 5), min_length=1)
     learning_rate: Positive = 1e-3
     labels: Literal["real", "topics"] = "real"
+    reads_article: bool = False
 
 
 class Stage(Settings):
@@ -63,6 +65,8 @@ class Stage(Settings):
 
 class LikelihoodStage(Stage):
     objective: Literal["likelihood"]
+    teacher: bool = True  # false: under the student's latents, as in a reward stage
+    updates: Count = 1  # on each batch
 
 
 class DiscriminatorStage(Stage):
@@ -138,4 +142,9 @@ class Recipe(Settings):
                 raise ValueError(f'the stage {name} needs a critic with labels = "real"')
         if self.critic and self.critic.labels == "topics" and not self.writes_essays:
             raise ValueError("a summarizer's critic has no topics to label")
+        if self.critic and self.critic.reads_article:
+            if not isinstance(self.model, ArticleSettings):
+                raise ValueError("only a word-by-word summarizer's critic can read the article")
+            if any(isinstance(stage, WassersteinStage) for stage in self.stages.values()):
+                raise ValueError("a Wasserstein critic cannot read the article")
         return self

@@ -39,10 +39,10 @@ class Backbone:
     config: Any
     tokenizer: Any
 
-    def network(self) -> Any:
-        """A new copy, frozen and in float32."""
+    def network(self, kind: Any = None) -> Any:
+        """A new copy, frozen and in float32. `kind` is its class, if it is no language model."""
         seq2seq = self.is_seq2seq
-        kind: Any = (
+        kind = kind or (
             transformers.AutoModelForSeq2SeqLM if seq2seq else transformers.AutoModelForCausalLM
         )
         with _reading(self.name):
@@ -99,7 +99,7 @@ class BeamCache(transformers.EncoderDecoderCache):
         self.self_attention_cache.reorder_cache(beam_idx)
 
 
-def open_backbone(name: str, instead: str, model: Path | None = None) -> Backbone:
+def open_backbone(name: str, instead: str | None, model: Path | None = None) -> Backbone:
     """`name` is a folder or a hub name. `instead` is the bundled model that needs no download.
 
     It is opened at the revision that the adapter in the folder `model` was trained on.
@@ -146,7 +146,7 @@ def _hidden_bar(make: Any, arguments: tuple[Any, ...], options: dict[str, Any]) 
     return make(*arguments, **options | {"disable": True})
 
 
-def _downloaded(name: str, revision: str | None, instead: str) -> Path:
+def _downloaded(name: str, revision: str | None, instead: str | None) -> Path:
     """The network is asked only for a model that is not yet whole in the hub's cache."""
     for local in (True, False):
         try:
@@ -154,7 +154,8 @@ def _downloaded(name: str, revision: str | None, instead: str) -> Path:
             folder = Path(huggingface_hub.snapshot_download(name, local_files_only=local, **wanted))
         except Exception as error:  # the client's errors have no common base
             if not local:
-                cure = f"{cause_of(error)}; or use --model {instead}, which needs no download"
+                cure = cause_of(error)
+                cure += f"; or use --model {instead}, which needs no download" * bool(instead)
                 raise DownloadError(f"{name} cannot be downloaded: {cure}") from error
         else:
             if _is_whole(folder):

@@ -56,6 +56,10 @@ class LoraGenerator(Generator):
         self.register_state_dict_post_hook(_without_backbone)
         self.register_load_state_dict_post_hook(_needs_no_backbone)
 
+    def train_with(self, dropout: bool) -> None:
+        super().train_with(dropout)
+        self.network.train(dropout)  # its attention drops without a module
+
     def finish_training(self) -> None:
         """Adds the adapter into the backbone's weights, and takes it out of the way."""
         self.network.set_attn_implementation(self._usual_attention)

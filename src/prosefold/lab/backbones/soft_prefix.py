@@ -24,7 +24,7 @@ class SoftPrefix(nn.Module):
         if settings.latents:
             self.topic_encoder, self.essay_encoder = BiGRU(small, hidden), BiGRU(small, hidden)
             self.latents = Latents(
-                2 * hidden, settings.latent, settings.least_log_variance, settings.student_share
+                2 * hidden, settings.latent, settings.variance_bound, settings.student_share
             )
             self.from_latent = Linear(settings.latent, width)
         if settings.hops:

@@ -1,7 +1,7 @@
 """Topics, their subgraph and essays to ids."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +12,7 @@ from prosefold.graph.associations import associate
 from prosefold.graph.names import forms_of, node_name
 from prosefold.graph.store import Graph
 from prosefold.graph.subgraph import Neighbourhoods, Subgraph
+from prosefold.graph.usage import Usage
 from prosefold.lab.codecs.codec import WordCodec
 from prosefold.lab.codecs.item import Item
 from prosefold.recipes.model_settings import SctkgSettings, TopicSettings
@@ -23,7 +24,7 @@ from prosefold.text.keywords import Keywords
 from prosefold.text.vocabulary import END, UNKNOWN, Vocabulary
 from prosefold.text.words import has_chinese, split_words
 
-_GRAPH_FILE, _LABELS_FILE = "graph.safetensors", "labels.json"
+_GRAPH_FILE, _USAGE_FILE, _LABELS_FILE = "graph.safetensors", "usage.safetensors", "labels.json"
 _MOST_LABELS = 100
 _COUNTED_ESSAYS = 100_000
 
@@ -37,11 +38,12 @@ class TopicCodec(WordCodec):
         vocabulary: Vocabulary,
         graph: Graph,
         labels: Sequence[str] = (),
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(vocabulary)
         self.settings, self.graph, self.labels = settings, graph, list(labels)
         self.word_of_node = _word_of_node(graph, vocabulary)
-        self._neighbourhoods = Neighbourhoods(graph, self.word_of_node > END)
+        self._neighbourhoods = Neighbourhoods(graph, self.word_of_node > END, usage)
         self._looked_up: dict[str, tuple[int | None, int]] = {}
 
     @classmethod
@@ -79,17 +81,25 @@ class TopicCodec(WordCodec):
         labels = sorted({label for example in labelled for label in _labels(example.label)})
         if len(labels) > _MOST_LABELS:
             raise UserError(f"the sentiment column has over {_MOST_LABELS} labels; use a few")
-        return cls(settings, vocabulary, graph, labels)
+        codec = cls(settings, vocabulary, graph, labels)
+        if not settings.ranks_by_usage:
+            return codec
+        usage = Usage.count(graph, map(codec.nodes_in, texts))
+        return cls(settings, vocabulary, graph, labels, usage)
 
     @classmethod
     def load(cls, settings: TopicSettings, folder: Path) -> "TopicCodec":
         labelled = isinstance(settings, SctkgSettings)
         labels = json.loads((folder / _LABELS_FILE).read_bytes()) if labelled else ()
-        return cls(settings, Vocabulary.load(folder), Graph.load(folder / _GRAPH_FILE), labels)
+        usage = Usage.load(folder / _USAGE_FILE) if settings.ranks_by_usage else None
+        graph = Graph.load(folder / _GRAPH_FILE)
+        return cls(settings, Vocabulary.load(folder), graph, labels, usage)
 
     def save(self, folder: Path) -> None:
         super().save(folder)
         self.graph.save(folder / _GRAPH_FILE)
+        if usage := self._neighbourhoods.usage:
+            usage.save(folder / _USAGE_FILE)
         if isinstance(self.settings, SctkgSettings):
             write_whole(folder / _LABELS_FILE, json.dumps(self.labels))
 
@@ -104,9 +114,16 @@ class TopicCodec(WordCodec):
     def node_of(self, topic: str) -> int | None:
         return self._look_up(topic_key(topic))[0]
 
-    def subgraph(self, topics: Sequence[str]) -> Subgraph:
-        nodes = list(map(self.node_of, topics))
-        return self._neighbourhoods.around(nodes, self.settings.hops, self.settings.per_hop)
+    def nodes_in(self, essay: Iterable[str]) -> Array:
+        """The distinct nodes of its words, in whatever form."""
+        nodes = {self._look_up(key)[0] for key in essay if key in self.vocabulary.ids}
+        return np.array(list(nodes - {None}), np.int64)
+
+    def subgraph(self, topics: Sequence[str], essay: Sequence[str] = ()) -> Subgraph:
+        """A training row's own `essay` has no say in it."""
+        nodes, settings = list(map(self.node_of, topics)), self.settings
+        own = self.nodes_in(essay if settings.ranks_by_usage else ())
+        return self._neighbourhoods.around(nodes, settings.hops, settings.per_hop, own)
 
     def graph_words(self, topics: Sequence[str]) -> list[str]:
         """The subgraph's nodes, but for the topics themselves."""
@@ -119,6 +136,7 @@ class TopicCodec(WordCodec):
         """
         topics = topics_of(example.source)
         keys, essay = list(map(topic_key, topics)), split_words(example.target).keys
+        subgraph = self.subgraph(topics, essay)
         if self.settings.copies:
             essay = _with_whole_topics(essay, keys)
         source, target, extra_words = self._number(keys, essay, self.settings.target_tokens)
@@ -126,7 +144,6 @@ class TopicCodec(WordCodec):
         if not self.settings.copies:
             source, extra_words = stand_ins, []
             target[target >= len(self.vocabulary)] = UNKNOWN
-        subgraph = self.subgraph(topics)
         details = {
             "topics": stand_ins,
             "pending": np.isin(source, target) if len(target) else np.ones(len(source), bool),

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -55,15 +55,20 @@ class Decoding:
             write_whole(path, json.dumps(made))
         return Entry(name, **json.loads(path.read_bytes()))
 
-    def stage_entries(self, recipe: Recipe, run: RunFolder, seed: int) -> list[Entry]:
-        """For the end of each stage that trains the generator; for a control, only the last."""
+    def stage_entries(
+        self, recipe: Recipe, run: RunFolder, seed: int, shared: Container[str]
+    ) -> list[Entry]:
+        """For the end of each stage that trains the generator; for a control, only the last.
+
+        The stages that are `shared` with the first seed have their rows already.
+        """
         entries, seen, log = [], 0, run.records()
         stages = [s for s in stages_of(recipe).items() if not isinstance(s[1], DiscriminatorStage)]
         for stage, settings in stages:
             last = [record for record in log if record["stage"] == stage][-1]
             seen += last["step"] * settings.batch
             is_last = stage == stages[-1][0]
-            if is_last or not recipe.name.endswith(CONTROL):
+            if is_last or not (recipe.name.endswith(CONTROL) or stage in shared):
                 name = recipe.name if is_last else f"{recipe.name} after {stage}"
                 entry = self.entry(name, run.stage(stage), seed)
                 entries.append(replace(entry, examples_seen=seen, training_seconds=last["seconds"]))

@@ -3,11 +3,18 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from prosefold.lab.training.run_folder import RunFolder
 from prosefold.recipes import built_in, load_recipe
-from prosefold.recipes.schema import DiscriminatorStage, LikelihoodStage, Recipe, Stage
+from prosefold.recipes.schema import (
+    DiscriminatorStage,
+    LikelihoodStage,
+    PolicyStage,
+    Recipe,
+    Stage,
+)
 from prosefold.support.errors import UserError
 from prosefold.support.notes import note
 
@@ -40,15 +47,16 @@ def _has_former_summarizer(out: Path) -> bool:
     return RunFolder(out / "runs" / "summarizer" / "seed-0").holds_former_summarizer
 
 
-def recipes_for(names: Sequence[str], size: str, settings: Mapping[str, object]) -> list[Recipe]:
+def recipes_for(
+    names: Sequence[str], size: str, settings: Mapping[str, object], out: Path
+) -> list[Recipe]:
     """A setting is for all the recipes or, written `RECIPE:FIELD`, for one."""
+    former = any(RunFolder(path).has_former_defaults for path in out.glob("runs/*/*"))
     scoped = [(*key.rpartition(":")[::2], value) for key, value in settings.items()]
     if unknown := {scope for scope, _, _ in scoped} - {"", *(Path(name).stem for name in names)}:
         raise UserError(f"a setting is for {min(unknown)}, which is not among the recipes")
-    return [
-        load_recipe(name, size, {f: v for scope, f, v in scoped if scope in ("", Path(name).stem)})
-        for name in names
-    ]
+    own = [{f: v for scope, f, v in scoped if scope in ("", Path(name).stem)} for name in names]
+    return [load_recipe(n, size, changes, former) for n, changes in zip(names, own, strict=True)]
 
 
 def stages_of(recipe: Recipe) -> dict[str, Stage]:
@@ -75,13 +83,30 @@ def control_for(recipe: Recipe) -> Recipe | None:
     if all(isinstance(stage, LikelihoodStage) for stage in stages.values()):
         return None
     plain = {
-        name: LikelihoodStage(
-            objective="likelihood", **stage.model_dump(include=set(Stage.model_fields))
-        )
+        name: _on_likelihood(stage)
         for name, stage in stages.items()
         if not isinstance(stage, DiscriminatorStage)
     }
     return recipe.changed(name=recipe.name + CONTROL, stages=plain)
+
+
+def _on_likelihood(stage: Stage) -> LikelihoodStage:
+    """With the same latents, and as many updates on each batch."""
+    if isinstance(stage, LikelihoodStage):
+        return stage
+    alternates = isinstance(stage, PolicyStage) and stage.alternate
+    return LikelihoodStage(
+        objective="likelihood",
+        teacher=alternates or not isinstance(stage, PolicyStage),
+        updates=1 + alternates,
+        **stage.model_dump(include=set(Stage.model_fields)),
+    )
+
+
+def pretraining_of(recipe: Recipe) -> Recipe:
+    """Only the stages of likelihood that come first."""
+    first = takewhile(lambda named: not uses_critic([named[1]]), stages_of(recipe).items())
+    return recipe.changed(stages=dict(first))
 
 
 def shared_stages(first: Recipe, second: Recipe) -> tuple[str, ...]:

@@ -46,6 +46,7 @@ class Contest:
     data: Path
     out: Path
     seeds: int
+    pretrain_once: bool
     epochs: float | None
     later_epochs: float | None
     control: bool
@@ -84,9 +85,13 @@ def run_comparison(
         opener = partial(load, device=str(device), task=task)
         decoding = Decoding(contest.out / "outputs", examples, opener, display.say)
         recipes = _with_controls(contest, len(training))
+        pretrained: list[tuple[Recipe, RunFolder]] = []  # by the first seed, for the others
         for seed in range(contest.seeds):
-            done: list[tuple[Recipe, RunFolder]] = []
+            done, shares = list(pretrained), bool(seed and contest.pretrain_once)
             for recipe in recipes:
+                is_control = recipe.name.endswith(plan.CONTROL)
+                if shares and not (is_control or plan.control_for(recipe)):
+                    continue
                 display.say(f"== {recipe.name}" + f", seed {seed}" * (contest.seeds > 1))
                 run = RunFolder(plan.runs_of(recipe, contest.out) / f"seed-{seed}", True)
                 reads_graph = isinstance(recipe.model, TopicSettings) and recipe.model.hops
@@ -98,7 +103,10 @@ def run_comparison(
                         recipe, corpus, run, Budget(), seed, knowledge, device, display, began
                     )
                 done.append((recipe, run))
-                entries += decoding.stage_entries(recipe, run, seed)
+                if contest.pretrain_once and not (seed or is_control):
+                    pretrained.append((plan.pretraining_of(recipe), run))
+                shared = plan.pretraining_of(recipe).stages if shares and not is_control else ()
+                entries += decoding.stage_entries(recipe, run, seed, shared)
                 curves.setdefault(recipe.name, curve_of(recipe, run))
         entries += [decoding.entry(_row_name(model), model, 0) for model in contest.models]
         entries += [Entry(name, [texts[n] for n in kept]) for name, texts in given.items()]
@@ -163,6 +171,8 @@ def _splits(contest: Contest, task: Task) -> Splits:
 
 
 def _notes(contest: Contest, task: Task, splits: Splits) -> Iterator[str]:
+    if contest.pretrain_once and contest.seeds > 1:
+        yield "The seeds share one run of the stages of likelihood that come first."
     if "train" in splits.rows:
         return
     if contest.models and not named_files(contest.data, "test"):

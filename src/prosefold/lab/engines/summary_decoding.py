@@ -45,7 +45,7 @@ def decode_summaries(generator: Generator, batch: Batch, request: Request) -> li
     strategy = strategy_for(settings, [request.seed] * len(source))
     found = search(generator, lengths.told(encoding), strategy, lengths, rules)
     return [
-        _summary(codec, item, best, request.words)
+        _summary(codec, item, best, request)
         for item, (best, *_) in zip(batch.items, found, strict=True)
     ]
 
@@ -67,19 +67,19 @@ def grounding(codec: WordCodec, source: Array) -> list[Rule]:
     return [Only(allowed), NotAfter(unfinished, codec.stops)]
 
 
-def _summary(codec: WordCodec, item: Item, hypothesis: Hypothesis, words: int | None) -> Summary:
+def _summary(codec: WordCodec, item: Item, hypothesis: Hypothesis, request: Request) -> Summary:
     article, positions = item.document, item.details["position"]
     assert article is not None
     keys = codec.words(item, hypothesis.tokens)
     if not hypothesis.complete:
         keys = whole_sentences(keys)
-    elif words:
-        keys = _without_stub(keys, codec.words(item, item.source.tolist()), words)
+    elif request.words:
+        keys = _without_stub(keys, codec.words(item, item.source.tolist()), request.words)
     notes = []
     if len(positions) < len(article) and not codec.considers_all:
         notes.append(f"this model reads only the first {len(positions)} tokens of an article")
-    focus = positions[hypothesis.focus].tolist()
-    return write_summary(article, positions.tolist(), keys, focus, codec.vocabulary, notes)
+    focus, in_order = positions[hypothesis.focus].tolist(), request.search.article_order
+    return write_summary(article, positions.tolist(), keys, focus, codec.vocabulary, notes, in_order)
 
 
 def _without_stub(keys: list[str], source: list[str], words: int) -> list[str]:

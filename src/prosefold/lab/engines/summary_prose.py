@@ -19,6 +19,7 @@ def write_summary(
     focus: Sequence[int],
     vocabulary: Vocabulary,
     notes: Sequence[str] = (),
+    article_order: bool = True,
 ) -> Summary:
     """The model read the words in `window`, and wrote each key attending most to its `focus`."""
     finder = FragmentFinder(article.keys, window)
@@ -37,7 +38,8 @@ def write_summary(
                 longest, place = fragment.length, fragment.source or 0
         if any(is_word(piece.text) for piece in pieces):
             sentences.append((place, join_sentence(pieces)))
-    sentences.sort(key=itemgetter(0))  # in the article's order, each finds its context before it
+    if article_order:  # so that each finds its context before it
+        sentences.sort(key=itemgetter(0))
     return _assemble(article, [pieces for _, pieces in sentences], notes)
 
 

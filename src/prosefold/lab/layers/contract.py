@@ -60,6 +60,13 @@ class Network(nn.Module):
     def batch(self, items: Sequence[Item], seeds: Sequence[int] | None = None) -> Batch:
         return Batch.of(items, self.device, seeds)
 
+    def train_with(self, dropout: bool) -> None:
+        """Training's other habits, such as `student_share`, hold with or without dropout."""
+        self.train()
+        for module in self.modules():
+            if isinstance(module, nn.Dropout):
+                module.train(dropout)
+
     def finish_training(self) -> None:
         """Takes whatever form runs fastest, even one that cannot be trained."""
 

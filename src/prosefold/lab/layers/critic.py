@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from prosefold.lab.codecs.edits import Mark
 from prosefold.lab.layers.layers import masked_mean
 from prosefold.lab.layers.products import linear
 from prosefold.recipes.schema import CriticSettings
@@ -75,5 +76,19 @@ class TopicCritic(Critic):
         return masked_mean(probs[..., None], topics != PAD)[:, 0]
 
 
+class ArticleCritic(Critic):
+    """It reads one sentence at a time, as an edit of the article."""
+
+    def __init__(self, settings: CriticSettings, vocabulary: int) -> None:
+        super().__init__(settings, vocabulary)
+        self.marks = nn.Embedding(len(Mark), settings.embedding)
+
+    def on_edits(self, words: Tensor, marks: Tensor) -> Tensor:
+        """The logit [rows] that each is true. Both are [rows, time]."""
+        return self.judge(self.embed(words) + self.marks(marks), words != PAD)
+
+
 def build_critic(settings: CriticSettings, vocabulary: int) -> Critic:
+    if settings.reads_article:
+        return ArticleCritic(settings, vocabulary)
     return (TopicCritic if settings.labels == "topics" else Critic)(settings, vocabulary)

@@ -12,7 +12,7 @@ class Latents(nn.Module):
     """z₁ and z₂ are independent, so they are kept as the two halves of one vector."""
 
     def __init__(
-        self, inputs: int, latent: int, least_log_variance: float, student_share: float = 0
+        self, inputs: int, latent: int, least_log_variance: float | None, student_share: float = 0
     ) -> None:
         super().__init__()
         self.least_log_variance, self.student_share = least_log_variance, student_share
@@ -32,7 +32,8 @@ class Latents(nn.Module):
         if essay is not None:
             mean, free = self.teacher(torch.cat([topics, essay], 1)).to(dtype).chunk(2, 1)
             # The paper has no bound: the variance then collapses, and the transfer loss explodes.
-            drawn_from = torch.cat([mean, self.least_log_variance + softplus(free)], 1)
+            least = self.least_log_variance
+            drawn_from = torch.cat([mean, free if least is None else least + softplus(free)], 1)
             transfer = divergence(student, drawn_from.detach())
             if self.training and self.student_share:  # so the decoder meets what it will get later
                 swapped = torch.rand_like(student[:, :1]) < self.student_share

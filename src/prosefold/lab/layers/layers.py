@@ -173,17 +173,13 @@ class _Swap(torch.autograd.Function):
         return grad.index_select(0, *context.saved_tensors), None
 
 
-class SequenceDropout(nn.Module):
+class SequenceDropout(nn.Dropout):
     """Drops the same features at every step of [..., time, features]: a small mask to draw."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.rate = rate
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return x
-        return x * nn.functional.dropout(torch.ones_like(x[..., :1, :]), self.rate)
+        return x * nn.functional.dropout(torch.ones_like(x[..., :1, :]), self.p)
 
 
 def embed_scaled(ids: Tensor, table: Tensor) -> Tensor:

@@ -60,7 +60,7 @@ def rolled_out(
 
 def discriminator_loss(critic: Critic, real: Tensor, sampled: Tensor) -> Loss:
     """−E[log D(real)] − E[log(1 − D(sampled))]. Both are [rows, time]."""
-    return _told_apart(critic(real), critic(sampled))
+    return told_apart(critic(real), critic(sampled))
 
 
 def topic_discriminator_loss(
@@ -72,12 +72,12 @@ def topic_discriminator_loss(
         1, critic.known(topics), (topics != PAD).to(on_real)
     )
     of_topics = softplus(on_real) - labels * on_real + softplus(on_sampled)
-    loss = _told_apart(-real_is_made, -is_made)
+    loss = told_apart(-real_is_made, -is_made)
     total = loss.total + of_topics.sum(1).mean()
     return Loss({"discriminator": total}, loss.figures | {"discriminator_loss": total})
 
 
-def _told_apart(of_real: Tensor, of_sampled: Tensor) -> Loss:
+def told_apart(of_real: Tensor, of_sampled: Tensor) -> Loss:
     """Both are logits that a text is a person's."""
     total = softplus(-of_real).mean() + softplus(of_sampled).mean()
     accuracy = 50 * ((of_real > 0).float().mean() + (of_sampled <= 0).float().mean())
@@ -95,5 +95,8 @@ def policy_loss(
     generator: Generator, encoding: Encoding, samples: Tensor, rewards: Tensor
 ) -> Tensor:
     """J_pg: the mean over tokens of −R · log P, for `rewards` [batch, count, time or 1]."""
+    # P is what the samples were drawn from: `own_words` and a cut softmax are for references.
+    training, generator.training = generator.training, False
     log_probs = generator.score(encoding, samples).log_probs
+    generator.training = training
     return -(rewards * log_probs).sum() / (samples != PAD).sum()

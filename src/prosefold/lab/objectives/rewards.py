@@ -9,7 +9,8 @@ from torch import Tensor
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.codec import Codec
 from prosefold.lab.codecs.item import Item
-from prosefold.lab.layers.critic import Critic
+from prosefold.lab.layers.critic import ArticleCritic, Critic
+from prosefold.lab.objectives.support import support
 from prosefold.metrics.copying import SpliceFinder
 from prosefold.metrics.rouge import Rouge
 from prosefold.recipes.schema import RewardName
@@ -49,7 +50,9 @@ class Rewards:
             parts = dict(zip(self.rouge.names, scores.T, strict=True))
         if "splices" in self.weights:
             parts["splices"] = torch.tensor([self._splices(item, row) for item, row in rows])
-        if "discriminator" in self.weights and self.critic:
+        if "discriminator" in self.weights and isinstance(self.critic, ArticleCritic):
+            parts["discriminator"] = support(self.critic, self.codec, batch, samples)
+        elif "discriminator" in self.weights and self.critic:
             topics = batch.source.repeat_interleave(samples.shape[1], 0)
             parts["discriminator"] = self.critic.belief(topics, samples.flatten(0, 1))
         total = torch.zeros(samples.shape[:2], device=samples.device)

@@ -98,7 +98,7 @@ class CuePointer(Decoder):
         facts = torch.cat([counts, fading(number), fading(offset)], 2).to(dtype)
 
         ids = self.known(batch.source)
-        if self.training:
+        if self.dropout.training:
             ids = ids.masked_fill(
                 torch.rand(ids.shape, device=ids.device) < self.word_dropout, UNKNOWN
             )

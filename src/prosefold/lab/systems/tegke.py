@@ -53,7 +53,7 @@ class Tegke(EssayDecoder):
         if settings.latents:
             self.essay_encoder = BiGRU(embedding, settings.hidden)
             self.latents = Latents(
-                encoded, latent, settings.least_log_variance, settings.student_share
+                encoded, latent, settings.variance_bound, settings.student_share
             )
         if settings.hops:
             relations = 2 * len(codec.graph.relation_names)

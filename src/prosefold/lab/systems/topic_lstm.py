@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from prosefold.lab.codecs.batch import Batch
@@ -46,6 +46,9 @@ class TopicLstm(EssayDecoder):
         self.first_state = Linear(embedding, hidden)
         self.attention = Additive(embedding, hidden, embedding) if attends else None
         self.budget = Linear(self.slots * embedding, self.slots, bias=False) if covers else None
+        self.even_budgets = settings.even_budgets
+        if self.budget and self.even_budgets:
+            nn.init.zeros_(self.budget.weight)
         self.extra_losses = ("coverage",) * covers
         self.decoder = LSTM(embedding * (1 + attends), hidden)
         self.register_buffer("usual_length", torch.tensor(50.0))
@@ -61,7 +64,10 @@ class TopicLstm(EssayDecoder):
         shares = real.to(self.embedding.dtype)
         if self.budget:  # topics past the last slot start again at the first
             slots = pad(topics, (0, 0, 0, -real.shape[1] % self.slots))
+            slots = slots.detach() if self.even_budgets else slots
             logits = self.budget(slots.view(len(real), -1, self.budget.in_features).sum(1))
+            if self.even_budgets:  # σ(−log(n − 1)) = 1 / n
+                logits = logits.to(shares) - (shares.sum(1, keepdim=True) - 1).clamp(min=0.05).log()
             shares = logits.to(shares).sigmoid()[:, torch.arange(real.shape[1]) % self.slots]
         length = (batch.target != PAD).sum(1) if teacher else self.usual_length.expand(len(real))
         return TopicEncoding(

@@ -56,6 +56,9 @@ class WordScorer(Network):
         logits = self.head(self.last(words, owners)).to(embedded)
         return functional.softplus(logits + _FIRST_RATE)
 
+    def train_with(self, dropout: bool) -> None:
+        self.train(dropout)
+
     def batch(self, items: Sequence[Item], seeds: Sequence[int] | None = None) -> Batch:
         """Its details are `forward`'s inputs, `pairs`, and what the references hold."""
         fields = {name: [item.details[name] for item in items] for name in items[0].details}

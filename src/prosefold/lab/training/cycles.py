@@ -14,7 +14,7 @@ from torch import Tensor
 from prosefold.corpus.example import Example
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.layers.contract import Generator, Scores
-from prosefold.lab.layers.critic import Critic, TopicCritic
+from prosefold.lab.layers.critic import ArticleCritic, Critic, TopicCritic
 from prosefold.lab.objectives.likelihood import Loss, extra_losses, likelihood_loss
 from prosefold.lab.objectives.policy_gradient import (
     advantages,
@@ -27,6 +27,7 @@ from prosefold.lab.objectives.policy_gradient import (
 )
 from prosefold.lab.objectives.rewards import Rewards
 from prosefold.lab.objectives.selection import holding_loss, selection_loss
+from prosefold.lab.objectives.support import support_loss
 from prosefold.lab.objectives.wasserstein import adversarial_loss, critic_loss, real_margins
 from prosefold.lab.systems.word_scorer import WordScorer
 from prosefold.recipes.schema import (
@@ -64,7 +65,8 @@ def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cy
         return partial(_wasserstein, stage, players)
     if isinstance(stage, DiscriminatorStage):
         return partial(_discriminator, players)
-    return partial(_likelihood, stage, players.generator)
+    assert isinstance(stage, LikelihoodStage)
+    return partial(_likelihood, stage, players.generator, stage.teacher, stage.updates)
 
 
 def judge_for(stage: Stage, players: Players) -> Callable[[Batch], dict[str, Tensor]] | None:
@@ -78,7 +80,7 @@ def judge_for(stage: Stage, players: Players) -> Callable[[Batch], dict[str, Ten
 
 def _soft_essays(generator: Generator, batch: Batch) -> tuple[Scores, Tensor]:
     """The teacher's scores, and its probabilities [batch, time, vocabulary]."""
-    encoding = generator.encode(batch, teacher=True)
+    encoding = generator.encode(batch, True, batch.seeds)
     scores = generator.score(encoding, batch.target[:, None], soft=True)
     assert scores.soft_words is not None
     return scores, scores.soft_words.squeeze(1)  # an index would copy its gradient
@@ -91,22 +93,28 @@ def _judge_soft_essays(generator: Generator, critic: Critic, batch: Batch) -> di
 
 def _judge_samples(players: Players, batch: Batch) -> Loss:
     """The discriminator's loss on a batch's references against fresh samples."""
-    assert players.critic is not None
     with torch.no_grad():
         encoding = players.generator.encode(batch)
         samples = draw_samples(players.generator, encoding, 1, players.longest)
-    return _critic_loss(players.critic, batch, samples[:, 0])
+    return _critic_loss(players, batch, samples[:, 0])
 
 
-def _critic_loss(critic: Critic, batch: Batch, samples: Tensor) -> Loss:
+def _critic_loss(players: Players, batch: Batch, samples: Tensor) -> Loss:
+    critic = players.critic
+    assert critic is not None
+    if isinstance(critic, ArticleCritic):
+        return support_loss(critic, players.generator.codec, batch, samples)
     if isinstance(critic, TopicCritic):
         return topic_discriminator_loss(critic, batch.source, batch.target, samples)
     return discriminator_loss(critic, batch.target, samples)
 
 
-def _likelihood(stage: Stage, generator: Generator, batch: Batch) -> Updates:
-    encoding = generator.encode(batch, True, batch.seeds)
-    yield "generator", likelihood_loss(generator, encoding, batch, stage)
+def _likelihood(
+    stage: Stage, generator: Generator, teacher: bool, updates: int, batch: Batch
+) -> Updates:
+    for _ in range(updates):
+        encoding = generator.encode(batch, teacher, batch.seeds)
+        yield "generator", likelihood_loss(generator, encoding, batch, stage)
 
 
 def _selection(stage: Stage, scorer: WordScorer, batch: Batch) -> Updates:
@@ -126,10 +134,10 @@ def _policy_gradient(
 ) -> Updates:
     """J = β·J_pg + (1 − β)·J_ml, after a step of the discriminator if it gives a reward."""
     generator = players.generator
-    encoding = generator.encode(batch)
+    encoding = generator.encode(batch, False, batch.seeds)
     samples = draw_samples(generator, encoding, stage.samples, players.longest)
     if players.critic is not None and "discriminator" in reward.weights:
-        yield "critic", _critic_loss(players.critic, batch, samples[:, 0])
+        yield "critic", _critic_loss(players, batch, samples[:, 0])
     rewards, figures = reward(batch, samples)
 
     def complete(prefixes: Array) -> Tensor:
@@ -148,7 +156,7 @@ def _policy_gradient(
     policy = Loss({"policy": policy_loss(generator, encoding, samples, rewards)}, figures)
     if stage.alternate:
         yield "generator", policy
-        yield from _likelihood(stage, generator, batch)
+        yield from _likelihood(stage, generator, True, 1, batch)
     else:
         likelihood = likelihood_loss(generator, encoding, batch, stage)
         yield "generator", stage.beta * policy + (1 - stage.beta) * likelihood

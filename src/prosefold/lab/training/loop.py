@@ -28,7 +28,7 @@ from prosefold.lab.training.progress import Display, describe
 from prosefold.lab.training.run_folder import RunFolder
 from prosefold.lab.training.updates import Updater
 from prosefold.lab.training.validation import tune, validate
-from prosefold.recipes.schema import Stage
+from prosefold.recipes.schema import DiscriminatorStage, Stage
 
 SAVE_SECONDS = 30
 _LOG_STEPS, _WEIGHED_STEPS = 20, 100
@@ -134,10 +134,11 @@ class Trainer:
 
     def _step(self, updater: Updater, cycle: Cycle, used: float) -> dict[str, float]:
         at, stage = self.position, updater.stage
-        self._reseed(at.stage, at.step, parallel.rank())
-        self.generator.train(stage.dropout)
+        place = _place(list(self.stages.values()), at.stage)
+        self._reseed(*place, at.step, parallel.rank())
+        self.generator.train_with(stage.dropout)
         updater.scale_rate(rate_factor(stage, at.step, used))
-        batch = self.data.batch(at.step, stage.batch, (self.seed, at.stage))
+        batch = self.data.batch(at.step, stage.batch, (self.seed, *place))
         return updater.follow(cycle(batch), self._precision, at.step % _WEIGHED_STEPS == 0)
 
     def _allowance(self, stage: Stage) -> Allowance:
@@ -216,3 +217,10 @@ class Trainer:
 
     def _elapsed(self) -> float:
         return time.monotonic() - self.started
+
+
+def _place(stages: Sequence[Stage], number: int) -> tuple[int, ...]:
+    """What seeds a stage. A control has no discriminator's stages, so those are counted apart."""
+    if isinstance(stages[number], DiscriminatorStage):
+        return number, len(stages)
+    return (sum(not isinstance(stage, DiscriminatorStage) for stage in stages[:number]),)

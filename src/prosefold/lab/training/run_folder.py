@@ -16,7 +16,7 @@ from prosefold.support.errors import UserError, check_format
 from prosefold.support.files import write_whole
 from prosefold.support.locks import take_lock
 
-FORMAT = 1  # of run.json and the checkpoint
+FORMAT = 2  # of run.json and the checkpoint; 1 differs only in its recipes' defaults
 RUN_FILE, _LOCK_FILE = "run.json", ".lock"
 _CHECKPOINT_FILE = "checkpoint.safetensors"
 _HANDFUL = 20  # steps
@@ -46,9 +46,15 @@ class RunFolder:
     @property
     def holds_former_summarizer(self) -> bool:
         """Release 0.2 trained what is now `rewriter` under the name `summarizer`."""
-        path = self.path / RUN_FILE
-        stored = path.read_bytes() if path.is_file() else b""
-        return b'"name": "summarizer"' in stored and b'"kind": "cue-pointer"' in stored
+        return self._says(b'"name": "summarizer"') and self._says(b'"kind": "cue-pointer"')
+
+    @property
+    def has_former_defaults(self) -> bool:
+        """Release 0.2 began it."""
+        return self._says(b'"format": 1,')
+
+    def _says(self, text: bytes) -> bool:
+        return (self.path / RUN_FILE).is_file() and text in (self.path / RUN_FILE).read_bytes()
 
     def stage(self, name: str) -> Path:
         return self.path / "stages" / name
@@ -83,14 +89,14 @@ class RunFolder:
             return
         try:
             stored = dict(json.loads((self.path / RUN_FILE).read_bytes()))
-            check_format(stored["format"], FORMAT, self.path)
+            check_format(stored.pop("format"), FORMAT, self.path)
             # Fields that its release did not have yet take their defaults.
             stored["recipe"] = Recipe.model_validate(stored["recipe"]).model_dump(mode="json")
         except UserError:
             raise
         except (ValueError, TypeError, KeyError) as error:
             raise UserError(f"{self.path / RUN_FILE} is damaged; choose another --out") from error
-        if difference := _first_difference(stored, {"format": FORMAT, **identity}):
+        if difference := _first_difference(stored, identity):
             raise UserError(
                 f"{self.path} holds another run ({difference}); choose another --out,"
                 " or repeat that run's command to resume it"
@@ -103,7 +109,8 @@ class RunFolder:
             self.check(identity)
             for partial in self.path.rglob(".*.partial"):  # left by a kill during a save
                 partial.unlink()
-            write_whole(self.path / RUN_FILE, json.dumps({"format": FORMAT, **identity}, indent=2))
+            if not (path := self.path / RUN_FILE).exists():
+                write_whole(path, json.dumps({"format": FORMAT, **identity}, indent=2))
             yield
 
     def log(self, record: Mapping[str, Any]) -> None:
