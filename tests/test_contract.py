@@ -14,6 +14,7 @@ from toys import (
     ON_BACKBONES,
     RECIPES,
     TRAINED,
+    VARIANTS,
     batch_of,
     corpus_for,
     examples_for,
@@ -159,7 +160,7 @@ def test_a_short_run_at_the_default_size(recipe, tmp_path):
 
 def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):
     jobs, expected = [], []
-    for recipe in RECIPES:
+    for recipe in sorted({*RECIPES} - {*VARIANTS}):
         examples = examples_for(recipe, 30)
         data = corpus_for(recipe, tmp_path / f"{recipe}.jsonl", examples)
         model = train_tiny(recipe, data, tmp_path / recipe, steps=6)
@@ -175,7 +176,7 @@ def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):
     assert json.loads(printed) == expected
 
 
-@every_trained
+@pytest.mark.parametrize("recipe", [*GENERATORS, "summarizer", "gan-article"])
 def test_a_run_resumed_in_every_stage_equals_an_unbroken_one(recipe, tmp_path, monkeypatch):
     data = corpus_for(recipe, tmp_path / "rows.jsonl", examples_for(recipe, 20))
     stages = stages_of(recipe)

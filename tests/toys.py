@@ -24,8 +24,11 @@ from prosefold.recipes import built_in, load_recipe
 ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
 ARTICLE = ARTICLE_PATH.read_text("utf-8")
 RECIPES = list(built_in())
+VARIANT_ENDINGS = ("-article", "-gan", "-zh")
 TRAINED = [name for name in RECIPES if name != "lead-3"]  # it has no weights, steps or search
-GENERATORS = [name for name in TRAINED if name != "summarizer"]  # they write word by word
+# Each is another recipe's network, with a setting or a stage changed.
+VARIANTS = [name for name in RECIPES if "-literal" in name or name.endswith(VARIANT_ENDINGS)]
+GENERATORS = [name for name in TRAINED if name not in ("summarizer", *VARIANTS)]  # word by word
 ON_BACKBONES = ["summarizer-lm", "writer-lm"]
 
 ANIMALS = ["otter", "heron", "badger", "lynx", "stoat", "puffin"]

@@ -18,7 +18,7 @@ _BATCH = 16
 class Judge:
     def __init__(self, name: str, device: torch.device) -> None:
         self.backbone, self.device = open_backbone(name, None), device
-        labels = {label.lower(): n for label, n in self.backbone.config.label2id.items()}
+        labels = {label.lower(): n for n, label in self.backbone.config.id2label.items()}
         if "entailment" not in labels:
             raise UserError(f"{name} has no label for entailment; give an NLI model as the judge")
         self.entailment = labels["entailment"]

@@ -78,8 +78,8 @@ def _summary(codec: WordCodec, item: Item, hypothesis: Hypothesis, request: Requ
     notes = []
     if len(positions) < len(article) and not codec.considers_all:
         notes.append(f"this model reads only the first {len(positions)} tokens of an article")
-    focus, in_order = positions[hypothesis.focus].tolist(), request.search.article_order
-    return write_summary(article, positions.tolist(), keys, focus, codec.vocabulary, notes, in_order)
+    focus, ordered = positions[hypothesis.focus].tolist(), request.search.article_order
+    return write_summary(article, positions.tolist(), keys, focus, codec.vocabulary, notes, ordered)
 
 
 def _without_stub(keys: list[str], source: list[str], words: int) -> list[str]:

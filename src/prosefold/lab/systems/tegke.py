@@ -52,9 +52,7 @@ class Tegke(EssayDecoder):
         self.essay_encoder = self.latents = self.graph_encoder = None
         if settings.latents:
             self.essay_encoder = BiGRU(embedding, settings.hidden)
-            self.latents = Latents(
-                encoded, latent, settings.variance_bound, settings.student_share
-            )
+            self.latents = Latents(encoded, latent, settings.variance_bound, settings.student_share)
         if settings.hops:
             relations = 2 * len(codec.graph.relation_names)
             self.graph_encoder = GraphEncoder(embedding, relations, settings.graph_layers)
