@@ -44,7 +44,7 @@ def test_the_command_gives_the_share_of_unsupported_sentences(tmp_path, run, lab
     printed = run("evaluate", "--data", data, *options)
     assert printed.code == 0, printed.err
     scored = json.loads(printed.out)
-    assert scored["unsupported"] == share and scored["intervals"] == {}
+    assert scored["unentailed"] == share and scored["intervals"] == {}
 
 
 def test_a_judge_needs_summaries_and_a_label_for_entailment(tmp_path):
@@ -61,7 +61,7 @@ def test_the_usual_judge_doubts_a_swapped_subject_and_believes_a_cut(tmp_path):
     data = write_corpus(tmp_path / "rows.csv", [Example(1, ARTICLE, "A trial.")])
     try:
         shares = [
-            prosefold.evaluate(data=data, outputs=[text], judge=True).unsupported
+            prosefold.evaluate(data=data, outputs=[text], judge=True).unentailed
             for text in ("Ann left.", "Ann killed his wife.")
         ]
     except DownloadError:

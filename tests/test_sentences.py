@@ -78,7 +78,7 @@ def test_sentences_end_at_the_bars(marked):
 def test_lines_are_whole_sentences(model, name, openings):
     sentences, openings = sentences_of(case(name)), openings.split("|")
     assert len(sentences) == len(openings)
-    assert all(map(str.startswith, sentences, openings))
+    assert all(map(str.startswith, sentences, openings, strict=False))
     for line in lines_of(model, case(name)):
         if line.isascii():  # English may have cuts
             assert line.endswith(".") and line.startswith(tuple(openings))

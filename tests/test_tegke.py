@@ -47,7 +47,7 @@ def test_equation_17():
         variance = (-2 + (1 + free.exp()).log()).exp()
         students = [Normal(guess[z], guess_log_variance[z].exp().sqrt()) for z in (0, 1)]
         teachers = [Normal(mean[z], variance[z].sqrt()) for z in (0, 1)]
-        plain.append(sum(map(kl_divergence, students, teachers)).sum())
+        plain.append(sum(map(kl_divergence, students, teachers, strict=False)).sum())
     same_in_value_and_gradient(latents(topics, essay, None)[1], torch.stack(plain), latents)
 
 

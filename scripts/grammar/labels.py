@@ -41,10 +41,10 @@ class Node:
     word: str
     tag: str
     relation: str
-    head: "Node"
+    head: Node
     entity: str
     index: int
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
     def child(self, *relations):
         return next((child for child in self.children if child.relation in relations), None)

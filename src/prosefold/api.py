@@ -1,7 +1,5 @@
 """The public functions. Each imports what it needs, so that the tool starts without the lab."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Mapping, Sequence

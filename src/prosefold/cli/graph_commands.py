@@ -49,7 +49,7 @@ def show(topics: list[str], graph: str, hops: int, per_hop: int, image: Path | N
         print(f"hop {subgraph.hops[end]}: {edge.head} -{edge.relation}-> {edge.tail}")
 
 
-def _graph_of_model(name: str) -> "Graph":
+def _graph_of_model(name: str) -> Graph:
     from prosefold.graph.store import Graph
     from prosefold.runtime.folder import BUNDLED
 

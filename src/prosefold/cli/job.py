@@ -41,7 +41,7 @@ class Job:
     opening: dict[str, Any] = field(default_factory=dict)  # more keywords for `api.load`
 
     @classmethod
-    def of(cls, task: api.Task, options: dict[str, Any]) -> "Job":
+    def of(cls, task: api.Task, options: dict[str, Any]) -> Job:
         names = "words", "sentences", "beam", "temperature", "seed", "sentiment"
         search = {name: options.pop(name) for name in names if name in options}
         check_options(search["words"], search["beam"], sentences=search.get("sentences"))
@@ -99,9 +99,7 @@ class Job:
         """Results that appear on the terminal are progress enough."""
         return bool(self.out) or not sys.stdout.isatty()
 
-    def _resume(
-        self, inputs: Sequence[Input], report: Report, stack: ExitStack
-    ) -> "Journal | None":
+    def _resume(self, inputs: Sequence[Input], report: Report, stack: ExitStack) -> Journal | None:
         if self.out is None:
             return None
         from prosefold.cli.journal import Journal
@@ -120,9 +118,7 @@ class Job:
         origin = self.data or inputs[0].id, self.id_column, self.source_column
         return prosefold.__version__, options, stored, origin, STATED_ENCODING.get()
 
-    def _outcomes(
-        self, model: Any, inputs: Sequence[Input], share: slice
-    ) -> Generator[Outcome, None, None]:
+    def _outcomes(self, model: Any, inputs: Sequence[Input], share: slice) -> Generator[Outcome]:
         if self.task == "essay":  # it needs all the topics: a seed follows from those before it
             essays = model.stream_share((row.source for row in inputs), share, **self.search)
             yield from (
@@ -137,7 +133,7 @@ class Job:
         self,
         inputs: Sequence[Input],
         outcomes: Iterator[Outcome],
-        journal: "Journal | None",
+        journal: Journal | None,
         report: Report,
         titled: bool,
     ) -> None:

@@ -41,7 +41,7 @@ class Outcome(NamedTuple):
     problem: str = ""  # why it has no result
 
     @classmethod
-    def of(cls, result: Any, task: str, format: str) -> "Outcome":
+    def of(cls, result: Any, task: str, format: str) -> Outcome:
         return cls(result.to_dict() if format == "json" else {task: str(result)}, result.notes)
 
     def row(self, name: object) -> dict[str, Any]:
@@ -71,7 +71,7 @@ def opened(file: File) -> FileDocument | str:
 class Summarizing:
     """A batch's outcomes. It is all that a worker is sent."""
 
-    model: "Summarizer"
+    model: Summarizer
     search: dict[str, Any]
     format: str
     encoding: str | None

@@ -56,7 +56,7 @@ def write(
     job.run(Picked(examples, array("q", (n // samples for n in range(len(examples) * samples)))))
 
 
-def _check_rows(writer: "Writer", examples: Sequence[Example], job: Job) -> None:
+def _check_rows(writer: Writer, examples: Sequence[Example], job: Job) -> None:
     """A row that cannot be written is refused before any work is spent on the others."""
     for example in examples:
         try:
@@ -65,7 +65,7 @@ def _check_rows(writer: "Writer", examples: Sequence[Example], job: Job) -> None
             raise UserError(f"{job.data}, id {example.id}: {error}") from error
 
 
-def _print_as_written(events: "Iterable[str | Essay]") -> None:
+def _print_as_written(events: Iterable[str | Essay]) -> None:
     gap, notes = "", dict[str, None]()
     for event in filter(None, events):
         if isinstance(event, str):

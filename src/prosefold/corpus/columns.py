@@ -17,7 +17,7 @@ class Role:
     fallbacks: tuple[str, ...] = ()
     required: bool = True
 
-    def named(self, column: str | None) -> "Role":
+    def named(self, column: str | None) -> Role:
         """This role, in the column that the user chose."""
         if column is None:
             return self

@@ -7,17 +7,15 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, TypeVar, overload
+from typing import IO, Any, overload
 
 from prosefold.support.files import replacing
-
-T = TypeVar("T")
 
 _IN_MEMORY = 1 << 20  # bytes; a longer spool moves to a temporary file that has no name
 _COUNT = struct.Struct("q")
 
 
-class Spool(Sequence[T]):
+class Spool[T](Sequence[T]):
     """Rows are sequences of strings, numbers and lists; `make` gives each its type back."""
 
     def __init__(
@@ -71,7 +69,7 @@ class Spool(Sequence[T]):
             file.write(spool._ends.tobytes() + _COUNT.pack(len(spool._ends)))
 
     @classmethod
-    def open(cls, path: Path, make: Callable[[Any], T]) -> "Spool[T]":
+    def open(cls, path: Path, make: Callable[[Any], T]) -> Spool[T]:
         spool = cls((), make, path.open("rb"))
         spool._file.seek(-_COUNT.size, 2)
         size = _COUNT.size * _COUNT.unpack(spool._file.read())[0]
@@ -80,7 +78,7 @@ class Spool(Sequence[T]):
         return spool
 
 
-class Picked(Sequence[T]):
+class Picked[T](Sequence[T]):
     """Some of `rows`, in the order of `numbers`."""
 
     def __init__(self, rows: Sequence[T], numbers: Sequence[int]) -> None:

@@ -15,7 +15,7 @@ class Table:
     rows: Sequence[Sequence[object]]  # a row that is shorter than the header ends in blanks
 
     @classmethod
-    def of_records(cls, records: Iterable[Mapping[str, object]]) -> "Table":
+    def of_records(cls, records: Iterable[Mapping[str, object]]) -> Table:
         """Records may differ in their fields, and in the letter case of a field's name."""
         header: dict[str, None] = {}
 

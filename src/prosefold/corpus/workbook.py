@@ -34,7 +34,7 @@ def read_workbook(path: Path, roles: Sequence[Role]) -> Table:
             book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
             sheet, number, header = _find_table(book.worksheets, roles, path)
             return Table(header, Spool(_rows(sheet, number + 1, len(header), path)))
-    except (UserError, OSError):
+    except UserError, OSError:
         raise
     except Exception as error:  # openpyxl has no base for what a damaged file raises
         raise UserError(f"{path} is not a whole Excel workbook; save it again") from error

@@ -26,7 +26,7 @@ class Document:
     pages: tuple[int, ...] = ()  # where each starts in the text, if the format has pages
 
     @classmethod
-    def of(cls, blocks: Iterable[tuple[Kind, str]]) -> "Document":
+    def of(cls, blocks: Iterable[tuple[Kind, str]]) -> Document:
         """The blocks' texts with blank lines between them."""
         texts, placed, start = [], [], 0
         for kind, text in blocks:

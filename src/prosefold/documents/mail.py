@@ -82,7 +82,7 @@ def _body_text(body: MIMEPart, source: Source) -> str:
     data = cast(bytes, body.get_payload(decode=True))
     try:
         text = data.decode(body.get_content_charset() or "ascii").replace("\r\n", "\n")
-    except (LookupError, ValueError):  # it declares no charset, or a wrong one
+    except LookupError, ValueError:  # it declares no charset, or a wrong one
         text = Source(data, source.name, source.notes).text()
     if str(body.get_param("format")).lower() == "flowed":
         joint = "" if str(body.get_param("delsp")).lower() == "yes" else " "

@@ -5,12 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate, chain, pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from prosefold.documents.document import PROSE, Document, Kind
 from prosefold.documents.structure import SENTENCE_END, refined
-
-T = TypeVar("T")
 
 _PAGE_BREAK, _HYPHEN = "\uffff", "\ufffe"  # PDFium gives the second for a hyphen at a line's end
 _BULLET = re.compile(r"[•◦▪■●○◆►▶➢✓‣·\x80-\x9f\ue000-\uf8ff]\s*|[-–*o]\s+(?=[^\sa-z\d])")
@@ -51,7 +49,7 @@ class Body:
     width: float  # of a full line
 
     @classmethod
-    def of(cls, lines: list[Line]) -> "Body":
+    def of(cls, lines: list[Line]) -> Body:
         size = _commonest(((round(line.size, 1), len(line.text)) for line in lines), 1.0) or 1.0
         style = _commonest(((line.style, len(line.text)) for line in lines), "")
         steps = (
@@ -299,7 +297,7 @@ def _alike(size: float, other: float, leeway: float = _ALIKE) -> bool:
     return abs(size - other) < leeway * max(size, other)
 
 
-def _commonest(weighted: Iterable[tuple[T, int]], default: T) -> T:
+def _commonest[T](weighted: Iterable[tuple[T, int]], default: T) -> T:
     weights: Counter[T] = Counter()
     for value, weight in weighted:
         weights[value] += weight

@@ -41,7 +41,7 @@ class Graph:
     language: str
 
     @classmethod
-    def of(cls, edges: Iterable[Edge], language: str) -> "Graph":
+    def of(cls, edges: Iterable[Edge], language: str) -> Graph:
         """Loops are dropped, and the weights of repeated edges add up. Order does not matter."""
         nodes: dict[str, int] = {}
         kinds: dict[str, int] = {}
@@ -111,7 +111,7 @@ class Graph:
         write_whole(path, self.to_bytes())
 
     @classmethod
-    def load(cls, path: Path) -> "Graph":
+    def load(cls, path: Path) -> Graph:
         try:
             with safe_open(path, "np") as file:
                 about = json.loads(file.metadata()["prosefold-graph"])

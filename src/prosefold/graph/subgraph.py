@@ -7,11 +7,10 @@ import numpy as np
 
 from prosefold.graph.store import Graph
 from prosefold.graph.usage import Usage
-from prosefold.support.arrays import Array
+from prosefold.support.arrays import NOTHING, Array
 
 _MOST_INCOMING = 5
 _LEAST_GAIN = 1e-6  # so that among nodes that gain nothing, the most touched come first
-_NO_NODES = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class Neighbourhoods:
         self._reachable, self._ends = np.unique(ends[self._links], return_inverse=True)
 
     def around(
-        self, topics: Sequence[int | None], hops: int, per_hop: int, own: Array = _NO_NODES
+        self, topics: Sequence[int | None], hops: int, per_hop: int, own: Array = NOTHING
     ) -> Subgraph:
         """Each hop keeps the `per_hop` new nodes that most nodes of the last hop touch.
 

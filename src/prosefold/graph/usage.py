@@ -21,7 +21,7 @@ class Usage:
     together: Array  # [edge] those that hold both its ends
 
     @classmethod
-    def count(cls, graph: Graph, essays: Iterable[Array]) -> "Usage":
+    def count(cls, graph: Graph, essays: Iterable[Array]) -> Usage:
         """Each essay is given as its distinct nodes."""
         codes = graph.heads.astype(np.int64) * len(graph) + graph.tails
         pairs, pair_of_edge = np.unique(codes, return_inverse=True)
@@ -51,5 +51,5 @@ class Usage:
         write_whole(path, safetensors.numpy.save(asdict(self)))
 
     @classmethod
-    def load(cls, path: Path) -> "Usage":
+    def load(cls, path: Path) -> Usage:
         return cls(**safetensors.numpy.load_file(path))

@@ -4,15 +4,12 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import TypeVar
 
 import torch
 import torch.distributed as distributed
 from torch import Tensor
 
 from prosefold.support.errors import UserError
-
-T = TypeVar("T")
 
 
 def count() -> int:
@@ -57,7 +54,7 @@ def leader_first() -> Iterator[None]:
         agreed(None)
 
 
-def agreed(value: T) -> T:
+def agreed[T](value: T) -> T:
     """The leader's value, for what depends on a clock."""
     if count() == 1:
         return value
@@ -66,7 +63,7 @@ def agreed(value: T) -> T:
     return held[0]
 
 
-def gathered(value: T) -> list[T]:
+def gathered[T](value: T) -> list[T]:
     """Every process's value, by rank."""
     values = [value] * count()
     if count() > 1:
@@ -74,7 +71,7 @@ def gathered(value: T) -> list[T]:
     return values
 
 
-def interleaved(share: Iterator[T]) -> Iterator[T]:
+def interleaved[T](share: Iterator[T]) -> Iterator[T]:
     """All processes' results in order, where each has made every `count()`th."""
     if count() == 1:
         yield from share

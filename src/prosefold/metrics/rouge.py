@@ -35,7 +35,7 @@ class Rouge:
         return signed(f"rouge:f1|L:summary-level|tokens:{self.tokenizer}|stem:{stem}")
 
     @classmethod
-    def suited_to(cls, references: Sequence[str], names: Iterable[str] = _TYPES) -> "Rouge":
+    def suited_to(cls, references: Sequence[str], names: Iterable[str] = _TYPES) -> Rouge:
         """One tokenizer for a whole corpus, chosen by the letters that its references use."""
         text = "".join(references[:: 1 + len(references) // 2000])
         letters = len(_LETTER.findall(text))

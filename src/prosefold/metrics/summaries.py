@@ -49,11 +49,11 @@ def score_summaries(
 
 
 def with_support(scored: Evaluation, beliefs: Sequence[Sequence[float]], judge: str) -> Evaluation:
-    """Adds `unsupported`: the mean share of a summary's sentences that `judge` does not believe."""
+    """Adds `unentailed`: the mean share of a summary's sentences that `judge` does not believe."""
     shares = np.array([[100 * sum(p < 0.5 for p in row) / max(len(row), 1)] for row in beliefs])
     return replace(
         scored,
-        figures={**scored.figures, "unsupported": float(shares.mean())},
-        intervals=scored.intervals | named_intervals(["unsupported"], shares),
+        figures={**scored.figures, "unentailed": float(shares.mean())},
+        intervals=scored.intervals | named_intervals(["unentailed"], shares),
         signature=f"{scored.signature}|judge:{judge}",
     )

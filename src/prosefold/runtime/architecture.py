@@ -24,7 +24,7 @@ class Architecture:
     rope: dict[str, Any]
 
     @classmethod
-    def read(cls, folder: Path, name: str) -> "Architecture":
+    def read(cls, folder: Path, name: str) -> Architecture:
         config = json.loads((folder / "config.json").read_bytes())
         if (family := config.get("model_type")) not in _FAMILIES:
             raise UserError(

@@ -93,7 +93,7 @@ class Backbone:
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (UserError, ImportError):
+        except UserError, ImportError:
             raise
         except Exception as error:  # those of safetensors and Jinja have no narrower base
             raise UserError(

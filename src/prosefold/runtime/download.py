@@ -42,7 +42,7 @@ class Source:
     folder: Path | None = None
 
     @classmethod
-    def of(cls, given: str) -> "Source":
+    def of(cls, given: str) -> Source:
         """A folder, NAME or NAME@revision. A mistyped path never turns into a download."""
         path = Path(given).expanduser()
         if given and path.is_dir():

@@ -46,7 +46,7 @@ def reading(folder: Path) -> Iterator[None]:
     """Whatever goes wrong with a model's files is told as one line."""
     try:
         yield
-    except (UserError, ImportError):
+    except UserError, ImportError:
         raise
     except Exception as error:  # safetensors and ONNX Runtime have no narrower base
         cause = first_problem(error) if isinstance(error, ValidationError) else repr(error)[:120]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol
 
 from prosefold.recipes.model_settings import Task
 from prosefold.recipes.schema import SearchSettings
@@ -21,10 +21,7 @@ class Engine(Protocol):
     def save(self, folder: Path) -> None: ...
 
 
-E = TypeVar("E", bound=Engine)
-
-
-class Model(ABC, Generic[E]):
+class Model[E: Engine](ABC):
     task: ClassVar[Task]
 
     def __init__(self, engine: E) -> None:

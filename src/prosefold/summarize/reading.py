@@ -55,7 +55,7 @@ class Reading:
     counted: Array  # [word] as how many words it counts: 0 for punctuation
 
     @classmethod
-    def of(cls, document: Document) -> "Reading":
+    def of(cls, document: Document) -> Reading:
         words = split_words(document.text)
         edges = [edge for block in document.blocks for edge in block[:2]]
         sentences: list[range] = []

@@ -56,6 +56,6 @@ def with_splices(summary: Summary, article: Words) -> Summary:
             line = summary.text.count("\n", 0, phrase.span[0])
             first, last = ends.searchsorted([phrase.source[0] + 1, phrase.source[1]])
             phrase = replace(phrase, splice=bool(line == last_line and first != last_sentence))
-            last_line, last_sentence = line, last
+            last_line, last_sentence = line, int(last)
         phrases.append(phrase)
     return replace(summary, phrases=tuple(phrases))

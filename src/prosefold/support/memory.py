@@ -4,9 +4,7 @@ import ctypes
 import os
 import platform
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # glibc's malloc.h
 _A_BATCH = 16  # results
 
@@ -19,7 +17,7 @@ def keep_freed_memory() -> None:
         libc.mallopt(_M_TRIM_THRESHOLD, -1)  # never
 
 
-def in_flat_memory(results: Iterable[T]) -> Iterator[T]:
+def in_flat_memory[T](results: Iterable[T]) -> Iterator[T]:
     """Gives the heap's holes back between batches.
 
     glibc before 2.38 cannot reuse a tensor's hole for another of the same size, so they pile up.

@@ -10,13 +10,10 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
 from multiprocessing import Pipe
-from typing import Any, TypeVar
+from typing import Any
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _MOST_WORKERS = 8  # of `in_parts`
 _IDLE_SECONDS = 30  # after which such a worker ends
@@ -30,7 +27,7 @@ def cores() -> int:
     return joblib.cpu_count()
 
 
-def in_parts(work: Callable[[Sequence[T]], R], rows: Sequence[T], cores: int) -> list[R]:
+def in_parts[T, R](work: Callable[[Sequence[T]], R], rows: Sequence[T], cores: int) -> list[R]:
     """`work` on each core's part of `rows`, in order. One core needs no other process."""
     count = min(cores, _MOST_WORKERS)
     size = -(-len(rows) // count)
@@ -44,7 +41,7 @@ def in_parts(work: Callable[[Sequence[T]], R], rows: Sequence[T], cores: int) ->
     return workers(joblib.delayed(work)(rows[at : at + size]) for at in range(0, len(rows), size))
 
 
-def streamed(
+def streamed[T, R](
     work: Callable[[list[T]], list[R]],
     batches: Iterable[list[T]],
     count: int,
@@ -71,7 +68,7 @@ def streamed(
         waiting.clear()
 
 
-def _one_by_one(work: bytes, items: deque[T], crashed: Callable[[T], R]) -> Iterator[R]:
+def _one_by_one[T, R](work: bytes, items: deque[T], crashed: Callable[[T], R]) -> Iterator[R]:
     while items:
         with _pool(work, 1) as pool:
             pool.submit(int).result()  # a worker that cannot even start is no item's fault

@@ -26,7 +26,7 @@ class Vocabulary:
         self.ids = {key: n for n, key in enumerate(self.keys) if n > END or n == UNKNOWN}
 
     @classmethod
-    def load(cls, folder: Path) -> "Vocabulary":
+    def load(cls, folder: Path) -> Vocabulary:
         return cls((folder / VOCABULARY_FILE).read_text("utf-8").split("\n")[:-1])
 
     def __len__(self) -> int:
@@ -44,7 +44,7 @@ class Vocabulary:
         return ids, extra
 
     @classmethod
-    def count(cls, rows: Iterable[tuple[Set[str], Set[str], Words]], size: int) -> "Vocabulary":
+    def count(cls, rows: Iterable[tuple[Set[str], Set[str], Words]], size: int) -> Vocabulary:
         """The words of the most rows. A row has the keys that can be copied in it, the keys that
         must be written in it, and a text that shows how words are spelled.
 

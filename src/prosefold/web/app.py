@@ -40,7 +40,7 @@ _READERS = 2  # processes, so that one long file keeps no other waiting
 
 def create_app(
     workers: Mapping[str, Worker],
-    ratings: "Ratings | None" = None,
+    ratings: Ratings | None = None,
     token: str | None = None,
     most_waiting: int = MOST_WAITING,
 ) -> Guard:

@@ -55,7 +55,7 @@ class EssayWorker:
             async with self._places:
                 await self._take(turn, tell)
 
-    async def _take(self, turn: Generator[str | Essay, None, None], tell: Tell) -> None:
+    async def _take(self, turn: Generator[str | Essay], tell: Tell) -> None:
         try:
             while (step := await self._thread.run(next, turn, None)) is not None:
                 if isinstance(step, Essay):

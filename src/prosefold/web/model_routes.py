@@ -1,7 +1,7 @@
 """Summarizing and writing. A request names one of the served models, never a path."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import FastAPI, Query, Request
 from fastapi.responses import JSONResponse, Response
@@ -12,8 +12,6 @@ from prosefold.web.essay_worker import EssayWorker, Event, Tell
 from prosefold.web.lines import Lines
 from prosefold.web.runners import Processes
 from prosefold.web.summary_worker import Answer, Article, SummaryWorker
-
-W = TypeVar("W")
 
 _FILE_BODY = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
@@ -81,7 +79,7 @@ def add_essay_routes(app: FastAPI, workers: Mapping[str, EssayWorker]) -> None:
         return Lines(lambda tell: events(body, tell))
 
 
-def _chosen(workers: Mapping[str, W], name: str | None) -> W:
+def _chosen[W](workers: Mapping[str, W], name: str | None) -> W:
     if not workers or name not in (None, *workers):
         raise UserError(f"no such model is served; for this task: {', '.join(workers) or 'none'}")
     return workers[name or next(iter(workers))]

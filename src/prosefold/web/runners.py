@@ -12,17 +12,15 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any
 
 from prosefold.support.stopping import STOP
 from prosefold.web.problems import refusal_for
 
-T = TypeVar("T")
-
 _GRACE_SECONDS = 0.5  # for abandoned work to end by itself, which is cheaper than a new process
 
 
-async def aside(work: Callable[..., T], *arguments: Any) -> T:
+async def aside[T](work: Callable[..., T], *arguments: Any) -> T:
     """On a thread of its own, which does not keep the program alive. For waiting, not computing."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
@@ -43,7 +41,7 @@ class Thread:
     def __init__(self) -> None:
         self.executor = ThreadPoolExecutor(1)
 
-    async def run(self, work: Callable[..., T], *arguments: Any) -> T:
+    async def run[T](self, work: Callable[..., T], *arguments: Any) -> T:
         """To be cancelled also ends a search that is under way."""
         left = threading.Event()
 
@@ -82,7 +80,7 @@ class Processes:
             raise result
         return result
 
-    def _give_back(self, process: "_Process") -> None:
+    def _give_back(self, process: _Process) -> None:
         self._idle.append(process)
         self._free.release()
 

@@ -112,7 +112,7 @@ class Writer(Model[EssayEngine]):
 
     def unfold(
         self, topics: Topics, *, samples: int = 1, **options: Unpack[Options]
-    ) -> Generator[str | Essay, None, None]:
+    ) -> Generator[str | Essay]:
         """What `write` would give, as it comes: each sample's text in pieces, then its `Essay`.
 
         A piece is empty while the next words are not yet final. Work is done only while the next
@@ -131,7 +131,7 @@ class Writer(Model[EssayEngine]):
         temperature: float | None = None,
         beam: int | None = None,
         sentiment: str | None = None,
-    ) -> Iterator[Generator[str | Essay, None, None]]:
+    ) -> Iterator[Generator[str | Essay]]:
         """As `unfold`, a few samples to a generator. Between two, no memory is held for them."""
         check_options(words=words, samples=samples)
         reading, settings = _required(topics), self._search(beam, temperature)
@@ -140,7 +140,7 @@ class Writer(Model[EssayEngine]):
         self._check_sentiments(briefs)
         self.check(reading.topics, words)
 
-        def turn(start: int) -> Generator[str | Essay, None, None]:
+        def turn(start: int) -> Generator[str | Essay]:
             own = briefs[start : start + _UNFOLDED_TOGETHER]
             for event in self._in_order(own, settings, words):
                 yield _noted(event, reading) if isinstance(event, Essay) else event
@@ -232,10 +232,6 @@ def briefs_for(examples: Iterable[Example], seed: int) -> Iterator[Brief]:
         own = np.random.SeedSequence([seed % 2**64, name, seen[name]]).generate_state(1)
         seen[name] += 1
         yield Brief(topics, example, int(own[0]))
-
-
-def as_source(topics: object) -> str:
-    return "\n".join(_reading(topics).topics)
 
 
 def _reading(topics: object) -> Reading:

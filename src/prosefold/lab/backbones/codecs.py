@@ -75,11 +75,11 @@ class Seq2SeqCodec(SubwordCodec):
         self.window = min(settings.source_tokens, self.backbone.window)
 
     @classmethod
-    def fit(cls, settings: SummarizerLmSettings, *_: object) -> "Seq2SeqCodec":
+    def fit(cls, settings: SummarizerLmSettings, *_: object) -> Seq2SeqCodec:
         return cls(settings)
 
     @classmethod
-    def load(cls, settings: SummarizerLmSettings, folder: Path) -> "Seq2SeqCodec":
+    def load(cls, settings: SummarizerLmSettings, folder: Path) -> Seq2SeqCodec:
         return cls(settings, folder)
 
     def encode(self, example: Example) -> Item:
@@ -109,7 +109,7 @@ class PromptCodec(SubwordCodec):
     @classmethod
     def fit(
         cls, settings: WriterLmSettings, examples: Sequence[Example], graph: Graph | None
-    ) -> "PromptCodec":
+    ) -> PromptCodec:
         codec = cls(settings, TopicCodec.fit(settings, examples, graph))
         if all(example.target.islower() for example in examples[:100]):
             spellings = map(codec._likelier_case, codec.in_words.vocabulary.spellings[OFFSET:])
@@ -117,7 +117,7 @@ class PromptCodec(SubwordCodec):
         return codec
 
     @classmethod
-    def load(cls, settings: WriterLmSettings, folder: Path) -> "PromptCodec":
+    def load(cls, settings: WriterLmSettings, folder: Path) -> PromptCodec:
         return cls(settings, TopicCodec.load(settings, folder), folder)
 
     def save(self, folder: Path) -> None:

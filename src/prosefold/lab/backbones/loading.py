@@ -92,7 +92,7 @@ class BeamCache(transformers.EncoderDecoderCache):
     """An input's beams share what they read of it, so only their own past needs reordering."""
 
     @classmethod
-    def empty(cls) -> "BeamCache":
+    def empty(cls) -> BeamCache:
         return cls(transformers.DynamicCache(), transformers.DynamicCache())
 
     def reorder_cache(self, beam_idx: torch.LongTensor) -> None:

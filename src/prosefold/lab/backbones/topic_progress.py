@@ -26,7 +26,7 @@ class Phrases(NamedTuple):
     used: Tensor
 
     @classmethod
-    def of(cls, phrases: Tensor) -> "Phrases":
+    def of(cls, phrases: Tensor) -> Phrases:
         ids, topic, *flags = phrases[:, None].unbind(3)
         return cls(ids, topic, *(flag > 0 for flag in flags))
 

@@ -49,7 +49,7 @@ class TopicEncoding(Encoding):
     steering: Tensor  # [batch]
     transfer: Tensor  # [batch]
 
-    def steered(self, strength: float) -> "TopicEncoding":
+    def steered(self, strength: float) -> TopicEncoding:
         """Unused topics then gain as they wait, and the text cannot end without them."""
         return replace(self, steering=torch.full_like(self.steering, strength))
 

@@ -24,7 +24,7 @@ class Article:
     counts: Array
 
     @classmethod
-    def of(cls, words: Words, vocabulary: Vocabulary, longest_sentence: int) -> "Article":
+    def of(cls, words: Words, vocabulary: Vocabulary, longest_sentence: int) -> Article:
         """Sentences longer than `longest_sentence` count as several."""
         word = vocabulary.number(words.keys)[0].astype(np.int64)
         ids, base = np.where(word < len(vocabulary), word, UNKNOWN), word.max() + 2

@@ -37,7 +37,7 @@ class ArticleCodec(WordCodec):
     @classmethod
     def fit(
         cls, settings: ArticleSettings, examples: Sequence[Example], graph: None = None
-    ) -> "ArticleCodec":
+    ) -> ArticleCodec:
         """Counts words on as many shuffled `examples` as the vocabulary has places, or more."""
         counted = examples[: max(settings.vocabulary, 10_000)]
         first = [split_words(example.source) for example in counted[:_RANKER_EXAMPLES]]
@@ -52,7 +52,7 @@ class ArticleCodec(WordCodec):
         return cls(settings, vocabulary, SentenceRanker.fit(ranked, len(vocabulary)))
 
     @classmethod
-    def load(cls, settings: ArticleSettings, folder: Path) -> "ArticleCodec":
+    def load(cls, settings: ArticleSettings, folder: Path) -> ArticleCodec:
         ranker = SentenceRanker(**safetensors.numpy.load_file(folder / _RANKER_FILE))
         return cls(settings, Vocabulary.load(folder), ranker)
 

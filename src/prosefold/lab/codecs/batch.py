@@ -22,7 +22,7 @@ class Batch:
     @classmethod
     def of(
         cls, items: Sequence[Item], device: torch.device, seeds: Sequence[int] | None = None
-    ) -> "Batch":
+    ) -> Batch:
         source = pad([item.source for item in items]).to(device)
         target = pad([item.target for item in items]).to(device)
         details = {

@@ -28,7 +28,7 @@ class DocumentCodec(WordCodec):
     @classmethod
     def fit(
         cls, settings: SelectorSettings, examples: Sequence[Example], graph: None = None
-    ) -> "DocumentCodec":
+    ) -> DocumentCodec:
         counts: Counter[str] = Counter()
         for example in examples[:_COUNTED_EXAMPLES]:
             counts.update(set(split_words(example.source[:_MOST_CHARACTERS]).keys))
@@ -39,7 +39,7 @@ class DocumentCodec(WordCodec):
         return cls(Vocabulary(known[: settings.vocabulary - len(SPECIALS)]))
 
     @classmethod
-    def load(cls, settings: SelectorSettings, folder: Path) -> "DocumentCodec":
+    def load(cls, settings: SelectorSettings, folder: Path) -> DocumentCodec:
         return cls(Vocabulary.load(folder))
 
     def encode(self, example: Example) -> Item:

@@ -25,7 +25,7 @@ class SentenceRanker:
     weights: Array
 
     @classmethod
-    def fit(cls, pairs: Sequence[tuple[Article, list[str]]], vocabulary: int) -> "SentenceRanker":
+    def fit(cls, pairs: Sequence[tuple[Article, list[str]]], vocabulary: int) -> SentenceRanker:
         used = [_in_shared_pair(article.words.keys, summary) for article, summary in pairs]
         ids, flags = np.concatenate([article.ids for article, _ in pairs]), np.concatenate(used)
         hits, seen = np.bincount(ids, flags, vocabulary), np.bincount(ids, None, vocabulary)

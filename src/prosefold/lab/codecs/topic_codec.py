@@ -49,7 +49,7 @@ class TopicCodec(WordCodec):
     @classmethod
     def fit(
         cls, settings: TopicSettings, examples: Sequence[Example], graph: Graph | None
-    ) -> "TopicCodec":
+    ) -> TopicCodec:
         """Without a `graph`, derives one from the essays."""
         topics: dict[str, set[str]] = {}
         for example in examples[:_COUNTED_ESSAYS]:
@@ -88,7 +88,7 @@ class TopicCodec(WordCodec):
         return cls(settings, vocabulary, graph, labels, usage)
 
     @classmethod
-    def load(cls, settings: TopicSettings, folder: Path) -> "TopicCodec":
+    def load(cls, settings: TopicSettings, folder: Path) -> TopicCodec:
         labelled = isinstance(settings, SctkgSettings)
         labels = json.loads((folder / _LABELS_FILE).read_bytes()) if labelled else ()
         usage = Usage.load(folder / _USAGE_FILE) if settings.ranks_by_usage else None

@@ -93,7 +93,7 @@ class Comparison(Settings):
         rows = self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = (
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:])])
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=False)])
             for name, *rest in rows
         )
         return "\n".join([*lines, "", self.caption(), *self.notes, self.signature])
@@ -137,7 +137,7 @@ class Comparison(Settings):
         )
 
     @classmethod
-    def load(cls, folder: Path) -> "Comparison":
+    def load(cls, folder: Path) -> Comparison:
         path = folder / RESULT_FILE
         if not path.is_file():
             raise UserError(f"{folder} holds no finished comparison; run `prosefold compare` first")

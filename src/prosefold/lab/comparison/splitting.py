@@ -28,7 +28,7 @@ class Splits:
     made_here: bool = False  # the corpus had no test split
 
     @classmethod
-    def made_of(cls, data: Path, roles: Sequence[Role]) -> "Splits":
+    def made_of(cls, data: Path, roles: Sequence[Role]) -> Splits:
         """With a tenth of the training rows to test on, the same each time."""
         corpus = read_training_data([data], roles)
         corpus = _with_topics(replace(corpus, training=corpus.given), roles)
@@ -37,7 +37,7 @@ class Splits:
         return cls({"train": training, "validation": corpus.validation, "test": test}, roles, True)
 
     @classmethod
-    def whole(cls, data: Path, roles: Sequence[Role]) -> "Splits":
+    def whole(cls, data: Path, roles: Sequence[Role]) -> Splits:
         """All the rows are for the test."""
         rows = read_split(data, "test", roles)
         return cls({"test": _with_topics(TrainingData(rows, (), 0, rows), roles).training}, roles)

@@ -67,4 +67,4 @@ def _nodes(
     for (start, _, end), edge in zip(subgraph.links.tolist(), edges, strict=True):
         links[end].append((names[start], edge.relation))
     most = attention.max(0, initial=0).astype(float).round(3).tolist()
-    return tuple(map(Node, names, subgraph.hops.tolist(), most, map(tuple, links)))
+    return tuple(map(Node, names, subgraph.hops.tolist(), most, map(tuple, links), strict=False))

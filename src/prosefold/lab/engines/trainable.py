@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -12,10 +11,8 @@ from prosefold.lab.layers.contract import Generator, Network
 from prosefold.recipes.schema import SearchSettings
 from prosefold.runtime.folder import Config, save_config
 
-N = TypeVar("N", bound=Network)
 
-
-class Trainable(Generic[N]):
+class Trainable[N: Network]:
     clear_gain = 0.1  # in the score, before tuning changes a setting; less is noise
     # Quantiles of the references' lengths: training validates with the first, and then tries all.
     least_lengths: tuple[float, ...]

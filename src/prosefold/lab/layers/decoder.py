@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,8 +11,6 @@ from prosefold.lab.layers.contract import Generator, Scores, shifted
 from prosefold.lab.layers.distribution import Distribution
 from prosefold.lab.layers.outputs import Output
 from prosefold.lab.layers.products import fixed_weights
-
-State = TypeVar("State")
 
 
 class Steps(NamedTuple):
@@ -61,7 +59,7 @@ class Decoder(Generator):
         return state, distribution, next(iter(attention.values())).squeeze(2)
 
 
-def unrolled(
+def unrolled[State](
     step: Callable[..., tuple[State, tuple[Tensor, ...]]], state: State, *inputs: Tensor
 ) -> tuple[State, list[Tensor]]:
     """Runs `step(state, *one step of inputs)` along axis 2, and stacks what it gives there."""

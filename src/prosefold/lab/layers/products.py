@@ -9,14 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from prosefold.lab.layers import kernels
-
-T = TypeVar("T")
 
 _FEW_ROWS = 256  # with more, laying a weight out first gains nothing
 
@@ -89,7 +87,7 @@ def fixed_weights() -> Iterator[None]:
         _in_use.reset(token)
 
 
-def remembered(make: Callable[..., T], weight: Tensor, *others: Any) -> T:
+def remembered[T](make: Callable[..., T], weight: Tensor, *others: Any) -> T:
     """`make(weight, *others)`, made again only once one of its arguments has changed."""
     return _once(_checked, make, weight, *others)
 
@@ -103,7 +101,7 @@ def plain_grads(plain: Callable[..., Tensor], inputs: Sequence[Any], grad: Tenso
     return tuple(None if alias is None else next(grads) for alias in own)
 
 
-def _once(make: Callable[..., T], *arguments: Any) -> T:
+def _once[T](make: Callable[..., T], *arguments: Any) -> T:
     in_use, key = _in_use.get(), (make, *arguments)
     if in_use is None:
         return make(*arguments)

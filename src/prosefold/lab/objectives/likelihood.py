@@ -24,10 +24,10 @@ class Loss:
     def total(self) -> Tensor:
         return reduce(torch.add, self.terms.values())
 
-    def __add__(self, other: "Loss") -> "Loss":
+    def __add__(self, other: Loss) -> Loss:
         return Loss(self.terms | other.terms, self.figures | other.figures)
 
-    def __rmul__(self, weight: float) -> "Loss":
+    def __rmul__(self, weight: float) -> Loss:
         return Loss({name: weight * term for name, term in self.terms.items()}, self.figures)
 
 

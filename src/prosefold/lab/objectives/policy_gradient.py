@@ -55,7 +55,7 @@ def rolled_out(
     stretches = [own]
     if prefixes.shape[1]:
         stretches.insert(0, torch.stack([complete(prefixes) for _ in range(rollouts)]).mean(0))
-    return torch.cat(stretches, 1)[:, None, steps // every]
+    return torch.cat(stretches, 1)[:, None, (steps // every).tolist()]
 
 
 def discriminator_loss(critic: Critic, real: Tensor, sampled: Tensor) -> Loss:

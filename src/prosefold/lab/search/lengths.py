@@ -19,12 +19,13 @@ class Lengths:
     aim: Array | int = 0  # the words to tell a model to write; 0 tells it nothing
 
     @classmethod
-    def of_words(cls, words: int, available: Array | None = None) -> "Lengths":
+    def of_words(cls, words: int, available: Array | None = None) -> Lengths:
         """At most `words`, and close to it, unless an input has fewer `available` to draw on."""
-        aim = np.maximum(1, round(0.9 * words))
-        if available is not None:
-            aim = available.clip(1, aim)
-        return cls(np.maximum(1, aim * 3 // 4), words, True, aim)
+        aim = max(1, round(0.9 * words))
+        if available is None:
+            return cls(max(1, aim * 3 // 4), words, True, aim)
+        aims = available.clip(1, aim)
+        return cls(np.maximum(1, aims * 3 // 4), words, True, aims)
 
     def told(self, encoding: Encoding) -> Encoding:
         aim = torch.as_tensor(self.aim).to(encoding.wanted)

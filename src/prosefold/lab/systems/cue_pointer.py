@@ -46,7 +46,7 @@ class ArticleEncoding(Encoding):
     bounds: Tensor  # [batch, 1, 1, 3 * source] for `follow`
     gist: Tensor  # [batch, 2 * hidden] the mean of memory
 
-    def with_more_salience(self, bonus: Tensor) -> "ArticleEncoding":
+    def with_more_salience(self, bonus: Tensor) -> ArticleEncoding:
         return replace(self, salience=self.salience + bonus.to(self.salience))
 
 

@@ -24,7 +24,7 @@ class Display:
         self._task = self._bar.add_task("", total=1)
         self._next_line = 0.0
 
-    def __enter__(self) -> "Display":
+    def __enter__(self) -> Display:
         if self._console.is_terminal:
             self._bar.start()
         return self

@@ -26,7 +26,7 @@ _HANDFUL = 20  # steps
 class HeadStart:
     """Another run's first stages, which are this run's too."""
 
-    run: "RunFolder"
+    run: RunFolder
     stages: tuple[str, ...]
     with_critic: bool
 

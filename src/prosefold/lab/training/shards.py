@@ -38,7 +38,7 @@ class Shards:
             path = self.folder / f"{number}.safetensors"
             try:
                 self._held = number, _read(path)
-            except (FileNotFoundError, SafetensorError):
+            except FileNotFoundError, SafetensorError:
                 examples = self.examples[number * SHARD : (number + 1) * SHARD]
                 _write(path, in_parts(partial(_pack, self.codec), examples, self._cores))
                 self._held = number, _read(path)
