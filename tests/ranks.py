@@ -19,6 +19,8 @@ def first_stage_only(recipe, batch):
     first, *later = load_recipe(recipe, settings=tiny_settings(recipe)).stages
     own = {"batch": batch, "dropout": False, "optimizer": "adagrad", "learning_rate": 0.1}
     settings = {f"stages.{first}.{name}": value for name, value in own.items()}
+    if recipe == "writer":  # each process would draw its own rows for the student
+        settings["model.student_share"] = 0
     return settings | {f"stages.{name}.share": 0 for name in later}, first
 
 

@@ -136,8 +136,9 @@ def test_tav_sees_only_the_mean_topic_and_tat_attends():
         assert (scores.attention["topics"][..., 0].std() > 1e-3) == attends
 
 
-def test_mtas_coverage_falls_by_attention_over_budget_and_gets_gradient():
-    generator, batch, encoding = one_row("mta", stories(20))
+@pytest.mark.parametrize("recipe", ["mta", "mta-literal"])
+def test_mtas_coverage_falls_by_attention_over_budget_and_gets_gradient(recipe):
+    generator, batch, encoding = one_row(recipe, stories(20))
     topics, length = len(batch.items[0].source), len(batch.items[0].target)
     coverage = torch.cat(
         [state.coverage[0, :, :topics] for state in states_along(generator, batch, encoding)]
@@ -145,7 +146,8 @@ def test_mtas_coverage_falls_by_attention_over_budget_and_gets_gradient():
     scores = generator.score(encoding, batch.target[:, None])
     attention = scores.attention["topics"][0, 0, :, :topics]
     slots = torch.nn.functional.pad(encoding.topics[0, :topics], (0, 0, 0, 5 - topics)).flatten()
-    budget = length * (generator.budget.weight @ slots).sigmoid()[:topics]
+    odds = (generator.budget.weight @ slots).exp()[:topics] / (topics - 1 if recipe == "mta" else 1)
+    budget = length * odds / (1 + odds)
     assert (coverage[0] == 1).all() and (coverage.diff(dim=0) < 0).all()
     assert_close(-coverage.diff(dim=0), attention / budget)
     assert_close(scores.losses["coverage"].sum(), ((budget - attention[:length].sum(0)) ** 2).sum())

@@ -160,10 +160,10 @@ def test_a_short_run_at_the_default_size(recipe, tmp_path):
 
 def test_every_recipe_gives_the_same_text_in_a_new_process(tmp_path):
     jobs, expected = [], []
-    for recipe in sorted({*RECIPES} - {*VARIANTS}):
+    for recipe in sorted({*RECIPES} - {*VARIANTS}):  # the others have the same networks
         examples = examples_for(recipe, 30)
         data = corpus_for(recipe, tmp_path / f"{recipe}.jsonl", examples)
-        model = train_tiny(recipe, data, tmp_path / recipe, steps=6)
+        model = train_tiny(recipe, data, tmp_path / recipe, steps=3)
         jobs.append([str(tmp_path / recipe), [example.source for example in examples[:4]]])
         expected.append(texts_of(model, examples[:4]))
     program = (

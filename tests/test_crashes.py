@@ -147,7 +147,7 @@ def test_a_damaged_or_newer_run_is_named(pairs, tmp_path, monkeypatch):
     checkpoint.write_bytes(checkpoint.read_bytes()[:-9])
     with pytest.raises(UserError, match=r"checkpoint\.safetensors is damaged"):
         train_tiny("rewriter", pairs, tmp_path / "run", steps=2)
-    about.write_text(about.read_text().replace('"format": 1', '"format": 2'))
+    about.write_text(about.read_text().replace('"format": 2', '"format": 3'))
     with pytest.raises(UserError, match="newer prosefold"):
         train_tiny("rewriter", pairs, tmp_path / "run", steps=2)
 

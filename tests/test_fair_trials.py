@@ -9,7 +9,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from test_comparing import compare, corpus
-from toys import batch_of, examples_for, news, same_weights, stories, tiny_settings, untrained
+from toys import (
+    batch_of,
+    examples_for,
+    log_of,
+    news,
+    same_weights,
+    stories,
+    tiny_settings,
+    train_tiny,
+    untrained,
+)
 
 import prosefold
 from prosefold.corpus.example import Example
@@ -20,6 +30,7 @@ from prosefold.lab.codecs.edits import Mark, Source
 from prosefold.lab.comparison.plan import control_for
 from prosefold.lab.layers.critic import build_critic
 from prosefold.lab.objectives.support import support, support_loss
+from prosefold.lab.training import loop
 from prosefold.lab.training.order import TrainingSet
 from prosefold.recipes import load_recipe
 
@@ -62,6 +73,15 @@ def test_seeds_can_share_their_pretraining(tmp_path):
     assert alike("reconstruction") and not alike("adversarial")
     assert not (runs / "tav" / "seed-1").exists() and (runs / "tegke+likelihood/seed-1").exists()
     assert any("share one run" in note for note in table.notes)
+
+
+@pytest.mark.parametrize("kept", [False, True])
+def test_a_kept_stage_wins_over_a_better_score(pairs, tmp_path, monkeypatch, kept):
+    scores = ({"score": -number, "words": 1} for number in range(99))
+    monkeypatch.setattr(loop, "validate", lambda *_: next(scores))
+    settings = {"stages.coverage.share": 7, "stages.coverage.kept": kept}
+    train_tiny("pgc", pairs, tmp_path / "run", settings | {"search.fit_lengths": False}, steps=2)
+    assert log_of(tmp_path / "run", "final")[0]["stage"].startswith("coverage") == kept
 
 
 @pytest.mark.parametrize("dropout", [False, True])

@@ -24,7 +24,7 @@ from prosefold.recipes import built_in, load_recipe
 ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
 ARTICLE = ARTICLE_PATH.read_text("utf-8")
 RECIPES = list(built_in())
-VARIANT_ENDINGS = ("-article", "-gan", "-zh")
+VARIANT_ENDINGS = ("-article", "-gan", "-zh", "-no-critic", "-latent-only")
 TRAINED = [name for name in RECIPES if name != "lead-3"]  # it has no weights, steps or search
 # Each is another recipe's network, with a setting or a stage changed.
 VARIANTS = [name for name in RECIPES if "-literal" in name or name.endswith(VARIANT_ENDINGS)]
@@ -125,13 +125,13 @@ def backbone(task):
 
 def tiny_settings(recipe):
     plan = load_recipe(recipe)
-    settings = {"validation_size": 8, "precision": "float32"}
+    settings = {"validation_size": 8, "precision": "float32", "search.max_tokens": 24}
     sizes = {"embedding": 24, "hidden": 16, "latent": 4, "per_hop": 3, "sentiment": 4}
     settings |= {f"model.{name}": size for name, size in sizes.items() if name in dict(plan.model)}
     if plan.writes_essays:
         settings["search.candidates"] = 2
     if recipe in ON_BACKBONES:
-        settings |= {"model.backbone": str(backbone(plan.task)), "search.max_tokens": 24}
+        settings["model.backbone"] = str(backbone(plan.task))
     if recipe == "summarizer":
         settings["stages.reward.share"] = 0.1
     if recipe == "writer-lm":  # with every optional part

@@ -50,6 +50,7 @@ class Stage(Settings):
     steps: Whole = 0  # the stage takes `epochs` passes or `steps` steps, whichever is more
     share: Weight = 1  # its part of a budget that is set for the whole run; 0 skips the stage
     checks: Count = 1  # validations, the last at its end
+    kept: bool = False  # its weights replace the best so far, whatever validation says
     batch: Count = 32
     optimizer: Literal["adamw", "adagrad"] = "adamw"
     learning_rate: Positive = 1e-3

@@ -166,7 +166,8 @@ class Trainer:
         figures = parallel.agreed(figures)
         at.validation_seconds = time.monotonic() - began
         where = f"{name}, step {at.step}" if at.step else name
-        if figures["score"] >= at.best.get("score", -math.inf):
+        kept = name in self.stages and self.stages[name].kept
+        if kept or figures["score"] >= at.best.get("score", -math.inf):
             at.best, at.best_at = figures, where
             self.best_weights = stored_weights(self.model.config, self.generator)
         self.display.say(f"validation at {where}: {describe(figures)}")
