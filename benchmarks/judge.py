@@ -2,7 +2,8 @@
 
     python benchmarks/judge.py DATA [MODEL]
 
-DATA holds faith-qags (Wang et al. 2020) and faith-cliff (Cao and Wang 2021).
+DATA holds faith-qags (Wang et al. 2020) and faith-cliff (Cao and Wang 2021). The threshold was
+chosen on every second article of QAGS, so the others are used.
 """
 
 import json
@@ -14,6 +15,7 @@ import numpy as np
 
 from prosefold.lab.devices import choose_device
 from prosefold.lab.engines.judge import Judge
+from prosefold.metrics.summaries import BELIEVED
 
 
 def report(name: str, judge: Judge, rows: list[tuple[str, str, bool]]) -> None:
@@ -23,8 +25,8 @@ def report(name: str, judge: Judge, rows: list[tuple[str, str, bool]]) -> None:
     true, false = scores[faithful], scores[~faithful]
     area = ((np.sign(true[:, None] - false) + 1) / 2).mean()
     print(
-        f"{name}: {len(true)} faithful, {(true < 0.5).mean():.0%} flagged;"
-        f" {len(false)} not, {(false < 0.5).mean():.0%} flagged; AUC {area:.2f}",
+        f"{name}: {len(true)} faithful, {(true < BELIEVED).mean():.0%} flagged;"
+        f" {len(false)} not, {(false < BELIEVED).mean():.0%} flagged; AUC {area:.2f}",
         flush=True,
     )
 
@@ -38,8 +40,7 @@ def main(data: str, model: str = "cross-encoder/nli-deberta-v3-xsmall") -> None:
     for origin in ("cnndm", "xsum"):
         sentences = [
             (voted["sentence"], row["article"], 2 * voted["yes"] > voted["votes"])
-            for row in qags
-            if row["origin"] == origin
+            for row in [row for row in qags if row["origin"] == origin][1::2]
             for voted in row["sentences"]
         ]
         report(f"QAGS sentences, {origin}", judge, sentences)

@@ -11,6 +11,7 @@ import prosefold
 from prosefold import UserError
 from prosefold.corpus.topics import read_arguments, read_topics
 from prosefold.lab.engines.tracing import traced_essay
+from prosefold.runtime.folder import BUNDLED
 
 TOPICS = ["dog", "beach", "storm"]
 
@@ -174,3 +175,13 @@ def test_every_row_gets_its_essays_with_its_id(run, tmp_path):
 def test_bad_topics_are_refused(writer, topics):
     with pytest.raises(UserError):
         writer.write(topics)
+
+
+def test_the_chinese_writer_uses_every_topic_and_does_not_loop(run, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it needs no network"))
+    topics = "青春", "梦想", "坚持"
+    text = run("write", *topics, "--model", "writer-zh").out.strip()
+    stretches = [text[start : start + 10] for start in range(len(text) - 9)]
+    assert all(topic in text for topic in topics) and " " not in text
+    assert len(set(stretches)) == len(stretches) > 30
+    assert sum(path.stat().st_size for path in (BUNDLED / "writer-zh").iterdir()) < 10e6

@@ -24,7 +24,7 @@ from prosefold.recipes import built_in, load_recipe
 ARTICLE_PATH = Path(__file__).parent.parent / "examples" / "article.txt"
 ARTICLE = ARTICLE_PATH.read_text("utf-8")
 RECIPES = list(built_in())
-VARIANT_ENDINGS = ("-article", "-gan", "-zh", "-no-critic", "-latent-only")
+VARIANT_ENDINGS = ("-article", "-gan", "-zh", "-critic", "-latent-only")
 TRAINED = [name for name in RECIPES if name != "lead-3"]  # it has no weights, steps or search
 # Each is another recipe's network, with a setting or a stage changed.
 VARIANTS = [name for name in RECIPES if "-literal" in name or name.endswith(VARIANT_ENDINGS)]

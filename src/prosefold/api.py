@@ -31,7 +31,7 @@ SummarizerName = Literal[
 WriterName = Literal[
     "essayist", "writer", "writer-lm", "tav", "tat", "mta", "cteg", "sctkg", "tegke",
     "tegke-latent-only", "tegke-no-critic", "tegke-no-graph", "tegke-no-latent", "writer-zh",
-    "mta-literal", "tegke-literal-critic", "tegke-literal-graph", "tegke-literal-latents",
+    "mta-literal", "tegke-strong-critic", "tegke-literal-graph", "tegke-literal-latents",
 ]  # fmt: skip
 
 

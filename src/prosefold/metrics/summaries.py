@@ -13,6 +13,8 @@ from prosefold.metrics.intervals import named_intervals
 from prosefold.metrics.rouge import Rouge
 from prosefold.text.words import split_words
 
+BELIEVED = 0.95  # a judge is lenient to copied words: at 0.5 it passes two false sentences in three
+
 
 def score_summaries(
     outputs: Sequence[str], examples: Sequence[Example], skipped: int
@@ -50,7 +52,8 @@ def score_summaries(
 
 def with_support(scored: Evaluation, beliefs: Sequence[Sequence[float]], judge: str) -> Evaluation:
     """Adds `unentailed`: the mean share of a summary's sentences that `judge` does not believe."""
-    shares = np.array([[100 * sum(p < 0.5 for p in row) / max(len(row), 1)] for row in beliefs])
+    doubted = [sum(belief < BELIEVED for belief in row) / max(len(row), 1) for row in beliefs]
+    shares = 100 * np.array(doubted)[:, None]
     return replace(
         scored,
         figures={**scored.figures, "unentailed": float(shares.mean())},

@@ -72,12 +72,14 @@ class LikelihoodStage(Stage):
 
 class DiscriminatorStage(Stage):
     objective: Literal["discriminator"]
+    temperature: Positive = 1  # of its samples
 
 
 class PolicyStage(Stage):
     objective: Literal["policy-gradient"]
     beta: Fraction = 0.9
     samples: Count = 1
+    temperature: Positive = 1
     baseline: bool | Literal["greedy"] = False  # true: the mean of an input's samples
     alternate: bool = False  # a step on each loss in turn, instead of one on their mix
     rollouts: Whole = 0

@@ -20,15 +20,20 @@ from prosefold.text.vocabulary import PAD
 
 
 def draw_samples(
-    generator: Generator, encoding: Encoding, count: int, most: int, prefixes: Array | None = None
+    generator: Generator,
+    encoding: Encoding,
+    count: int,
+    most: int,
+    prefixes: Array | None = None,
+    temperature: float = 1,
 ) -> Tensor:
-    """[batch, count, time] texts from the generator's own distribution.
+    """[batch, count, time] texts from the generator's own distribution, at a temperature of 1.
 
     Even the unknown word and the empty text can be drawn. A policy gradient that rescored samples
     drawn under a ban would be free to pile probability on what is banned, and in time does.
     """
     seeds = torch.randint(1 << 62, (len(encoding.source),)).tolist()
-    return _texts(generator, encoding, Sampling(seeds, count, prefixes=prefixes), most)
+    return _texts(generator, encoding, Sampling(seeds, count, temperature, prefixes), most)
 
 
 def greedy_texts(generator: Generator, encoding: Encoding, most: int) -> Tensor:

@@ -13,6 +13,7 @@ from prosefold.lab.layers.critic import ArticleCritic
 from prosefold.lab.objectives.likelihood import Loss
 from prosefold.lab.objectives.policy_gradient import told_apart
 from prosefold.text.vocabulary import UNKNOWN
+from prosefold.text.words import is_word
 
 _QUOTED = 3  # of each article's own sentences, which are true by definition
 _LONGEST = 96  # marked words
@@ -24,6 +25,7 @@ def support_loss(critic: ArticleCritic, codec: Codec, batch: Batch, samples: Ten
     """Tells sentences of references and articles from corrupted ones and from `samples`' own.
 
     `samples` is [batch, time]. Were references the only true texts, it would reward paraphrase.
+    Were a sample's faithful copies false too, it would reward whatever the generator does least.
     """
     chance = random.Random(torch.randint(1 << 62, ()).item())
     true: list[Edit] = []
@@ -33,7 +35,9 @@ def support_loss(critic: ArticleCritic, codec: Codec, batch: Batch, samples: Ten
         quoted = chance.choices(source.sentences, k=_QUOTED)
         true += map(source.edit, source.sentences_of(item.target.tolist()) + quoted)
         made = [wrong for sentence in quoted for wrong in source.corruptions(sentence, chance)]
-        false += map(source.edit, made + source.sentences_of(sample))
+        false += map(source.edit, made)
+        sampled = map(source.edit, source.sentences_of(sample))
+        false += [edit for edit in sampled if _changes_words(edit)]
     logits = _logits(critic, codec, [*true, *(false or [[]])])
     return told_apart(logits[: len(true)], logits[len(true) :])
 
@@ -48,6 +52,10 @@ def support(critic: ArticleCritic, codec: Codec, batch: Batch, samples: Tensor) 
     sizes = list(map(len, texts))
     means = [part.sum() / max(len(part), 1) for part in beliefs[: sum(sizes)].split(sizes)]
     return torch.stack(means).view(samples.shape[:2])
+
+
+def _changes_words(edit: Edit) -> bool:
+    return any(mark != Mark.COPIED and is_word(word) for word, mark in edit)
 
 
 def _logits(critic: ArticleCritic, codec: Codec, edits: Sequence[Edit]) -> Tensor:

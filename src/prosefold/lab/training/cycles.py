@@ -64,18 +64,18 @@ def cycle_for(stage: Stage, players: Players, examples: Sequence[Example]) -> Cy
     if isinstance(stage, WassersteinStage):
         return partial(_wasserstein, stage, players)
     if isinstance(stage, DiscriminatorStage):
-        return partial(_discriminator, players)
+        return partial(_discriminator, stage, players)
     assert isinstance(stage, LikelihoodStage)
     return partial(_likelihood, stage, players.generator, stage.teacher, stage.updates)
 
 
 def judge_for(stage: Stage, players: Players) -> Callable[[Batch], dict[str, Tensor]] | None:
     """What tells how well a stage's critic does on held-out rows, if it has one."""
-    if players.critic is None or isinstance(stage, LikelihoodStage):
-        return None
-    if isinstance(stage, WassersteinStage):
+    if players.critic and isinstance(stage, WassersteinStage):
         return partial(_judge_soft_essays, players.generator, players.critic)
-    return lambda batch: _judge_samples(players, batch).figures
+    if players.critic and isinstance(stage, DiscriminatorStage | PolicyStage):
+        return lambda batch: _judge_samples(players, batch, stage.temperature).figures
+    return None
 
 
 def _soft_essays(generator: Generator, batch: Batch) -> tuple[Scores, Tensor]:
@@ -91,11 +91,11 @@ def _judge_soft_essays(generator: Generator, critic: Critic, batch: Batch) -> di
     return {"distance": margins.mean(), "critic_accuracy": 100 * (margins > 0).float().mean()}
 
 
-def _judge_samples(players: Players, batch: Batch) -> Loss:
+def _judge_samples(players: Players, batch: Batch, temperature: float) -> Loss:
     """The discriminator's loss on a batch's references against fresh samples."""
     with torch.no_grad():
         encoding = players.generator.encode(batch)
-        samples = draw_samples(players.generator, encoding, 1, players.longest)
+        samples = draw_samples(players.generator, encoding, 1, players.longest, None, temperature)
     return _critic_loss(players, batch, samples[:, 0])
 
 
@@ -125,8 +125,8 @@ def _selection(stage: Stage, scorer: WordScorer, batch: Batch) -> Updates:
     yield "generator", loss
 
 
-def _discriminator(players: Players, batch: Batch) -> Updates:
-    yield "critic", _judge_samples(players, batch)
+def _discriminator(stage: DiscriminatorStage, players: Players, batch: Batch) -> Updates:
+    yield "critic", _judge_samples(players, batch, stage.temperature)
 
 
 def _policy_gradient(
@@ -135,14 +135,18 @@ def _policy_gradient(
     """J = β·J_pg + (1 − β)·J_ml, after a step of the discriminator if it gives a reward."""
     generator = players.generator
     encoding = generator.encode(batch, False, batch.seeds)
-    samples = draw_samples(generator, encoding, stage.samples, players.longest)
+
+    def draw(count: int, prefixes: Array | None = None) -> Tensor:
+        longest = players.longest
+        return draw_samples(generator, encoding, count, longest, prefixes, stage.temperature)
+
+    samples = draw(stage.samples)
     if players.critic is not None and "discriminator" in reward.weights:
         yield "critic", _critic_loss(players, batch, samples[:, 0])
     rewards, figures = reward(batch, samples)
 
     def complete(prefixes: Array) -> Tensor:
-        texts = draw_samples(generator, encoding, prefixes.shape[1], players.longest, prefixes)
-        return reward(batch, texts)[0]
+        return reward(batch, draw(prefixes.shape[1], prefixes))[0]
 
     if stage.rollouts:
         rewards = rolled_out(complete, samples, rewards, stage.rollouts, stage.rollout_every)
