@@ -24,20 +24,26 @@ Edit = list[tuple[str, Mark]]
 def support_loss(critic: ArticleCritic, codec: Codec, batch: Batch, samples: Tensor) -> Loss:
     """Tells sentences of references and articles from corrupted ones and from `samples`' own.
 
-    `samples` is [batch, time]. Were references the only true texts, it would reward paraphrase.
-    Were a sample's faithful copies false too, it would reward whatever the generator does least.
+    `samples` is [batch, time]. A reference counts only where it shortens a sentence of the article:
+    one that rewrites would teach that the freer a sentence is, the truer. As many samples that only
+    shorten count against those, so that the critic learns which cuts people make.
     """
     chance = random.Random(torch.randint(1 << 62, ()).item())
     true: list[Edit] = []
     false: list[Edit] = []
+    written: list[Edit] = []
+    sampled: list[Edit] = []
     for item, sample in zip(batch.items, samples.tolist(), strict=True):
         source = Source(codec, item)
-        quoted = chance.choices(source.sentences, k=_QUOTED)
-        true += map(source.edit, source.sentences_of(item.target.tolist()) + quoted)
-        made = [wrong for sentence in quoted for wrong in source.corruptions(sentence, chance)]
-        false += map(source.edit, made)
-        sampled = map(source.edit, source.sentences_of(sample))
-        false += [edit for edit in sampled if _changes_words(edit)]
+        for quoted in chance.choices(source.sentences, k=_QUOTED):
+            true.append(source.edit(quoted))
+            false += map(source.edit, source.corruptions(quoted, chance))
+        written += map(source.edit, source.sentences_of(item.target.tolist()))
+        sampled += map(source.edit, source.sentences_of(sample))
+    cuts = [edit for edit in written if _changes(edit) == {Mark.LEFT_OUT}]
+    true += cuts
+    false += [edit for edit in sampled if _changes(edit) == {Mark.LEFT_OUT}][: len(cuts)]
+    false += [edit for edit in sampled if _changes(edit) - {Mark.LEFT_OUT}]
     logits = _logits(critic, codec, [*true, *(false or [[]])])
     return told_apart(logits[: len(true)], logits[len(true) :])
 
@@ -54,8 +60,8 @@ def support(critic: ArticleCritic, codec: Codec, batch: Batch, samples: Tensor) 
     return torch.stack(means).view(samples.shape[:2])
 
 
-def _changes_words(edit: Edit) -> bool:
-    return any(mark != Mark.COPIED and is_word(word) for word, mark in edit)
+def _changes(edit: Edit) -> set[Mark]:
+    return {mark for word, mark in edit if is_word(word)} - {Mark.COPIED}
 
 
 def _logits(critic: ArticleCritic, codec: Codec, edits: Sequence[Edit]) -> Tensor:
