@@ -4,7 +4,6 @@ import asyncio
 import socket
 from collections.abc import Sequence
 from contextlib import ExitStack
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -71,8 +70,8 @@ def _of_the_lab(device: str) -> dict[str, Worker]:
     workers: dict[str, Worker] = {}
     if find_spec("torch"):
         workers["rewriter"] = SummaryWorker(lambda: api.load("rewriter", device=device))
-        for name in ("writer", "writer-zh"):
-            workers[name] = EssayWorker(Unopened(partial(api.load, name, device=device)))
+        workers["writer"] = EssayWorker(Unopened(lambda: api.load("writer", device=device)))
+        workers["writer-zh"] = EssayWorker(Unopened(lambda: api.load("writer-zh", device=device)))
     if all(map(find_spec, ["torch", "transformers", "peft"])):
         adapted = Unopened(lambda: api.load("writer-lm", device=device), _writer_lms_backbone)
         workers["writer-lm"] = EssayWorker(adapted)
