@@ -15,7 +15,7 @@ import numpy as np
 
 from prosefold.lab.devices import choose_device
 from prosefold.lab.engines.judge import Judge
-from prosefold.metrics.summaries import BELIEVED
+from prosefold.metrics.summaries import BELIEVED, JUDGE
 
 
 def report(name: str, judge: Judge, rows: list[tuple[str, str, bool]]) -> None:
@@ -31,7 +31,7 @@ def report(name: str, judge: Judge, rows: list[tuple[str, str, bool]]) -> None:
     )
 
 
-def main(data: str, model: str = "cross-encoder/nli-deberta-v3-xsmall") -> None:
+def main(data: str, model: str = JUDGE) -> None:
     judge = Judge(model, choose_device())
     qags, cliff = (
         list(map(json.loads, lzma.decompress(Path(data, name).read_bytes()).splitlines()))

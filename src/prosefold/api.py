@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 Location = str | PathLike[str]
 Task = Literal["summary", "essay"]
-_JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
 
 # For type checkers: the names of bundled models and built-in recipes, by what they give.
 SummarizerName = Literal[
@@ -192,7 +191,7 @@ def evaluate(
     from prosefold.corpus.reading import read_examples
     from prosefold.corpus.splits import named_files, read_split
     from prosefold.metrics.essays import score_essays
-    from prosefold.metrics.summaries import score_summaries, with_support
+    from prosefold.metrics.summaries import JUDGE, score_summaries, with_support
 
     if (model is None) == (outputs is None):
         raise UserError("give either a model or outputs to evaluate")
@@ -206,7 +205,7 @@ def evaluate(
         layout = LAYOUTS[task] if task else layout_of(_path(data))
         if judge and layout is not SUMMARIES:
             raise UserError("a judge reads summaries, not essays; leave it out")
-        judge_name = _JUDGE if judge is True else judge
+        judge_name = JUDGE if judge is True else judge
         believes = _open_judge(judge_name, device) if judge_name else None
         roles = layout.roles(id_column, source_column, target_column)
         rows = read_split(_path(data), "test", roles)

@@ -13,6 +13,7 @@ from prosefold.metrics.intervals import named_intervals
 from prosefold.metrics.rouge import Rouge
 from prosefold.text.words import split_words
 
+JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
 BELIEVED = 0.95  # a judge is lenient to copied words: at 0.5 it passes two false sentences in three
 
 

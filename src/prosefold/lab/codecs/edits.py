@@ -34,8 +34,8 @@ class Source:
     def __init__(self, codec: Codec, item: Item) -> None:
         self.codec, self.item = codec, item
         self.words = codec.words(item, item.source.tolist())
-        starts = np.flatnonzero(np.diff(item.details["sentence"], prepend=-1)).tolist()
-        spans = [range(*bounds) for bounds in pairwise([*starts, len(self.words)])]
+        self.starts = np.flatnonzero(np.diff(item.details["sentence"], prepend=-1)).tolist()
+        spans = [range(*bounds) for bounds in pairwise([*self.starts, len(self.words)])]
         self.sentences = [self.words[span.start : span.stop] for span in spans]
         self._home = [span for span in spans for _ in span]
         self._finder = FragmentFinder(self.words)

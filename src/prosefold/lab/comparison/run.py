@@ -105,7 +105,7 @@ def run_comparison(
                 done.append((recipe, run))
                 if contest.pretrain_once and not (seed or is_control):
                     pretrained.append((plan.pretraining_of(recipe), run))
-                shared = plan.pretraining_of(recipe).stages if shares and not is_control else ()
+                shared = plan.pretraining_of(recipe).stages if shares else ()
                 entries += decoding.stage_entries(recipe, run, seed, shared)
                 curves.setdefault(recipe.name, curve_of(recipe, run))
         entries += [decoding.entry(_row_name(model), model, 0) for model in contest.models]

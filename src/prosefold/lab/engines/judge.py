@@ -1,12 +1,14 @@
 """Whether an article supports a summary's sentences, by a pretrained entailment model."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 import torch
 import transformers
 
 from prosefold.lab.backbones.loading import open_backbone
 from prosefold.lab.devices import mixed_precision
+from prosefold.metrics.copying import ngrams
 from prosefold.support.errors import UserError
 from prosefold.text.sentences import sentence_lines
 from prosefold.text.words import is_word, split_words
@@ -34,8 +36,7 @@ class Judge:
         pairs = {pair for sentences in asked for pair in sentences if pair}
         ordered = sorted(pairs, key=lambda pair: (len("".join(pair)), pair))
         beliefs: dict[tuple[str, str] | None, float] = {None: 1}
-        for start in range(0, len(ordered), _BATCH):
-            batch = ordered[start : start + _BATCH]
+        for batch in batched(ordered, _BATCH, strict=False):
             beliefs.update(zip(batch, self._entailed(batch), strict=True))
         return [[beliefs[pair] for pair in sentences] for sentences in asked]
 
@@ -80,4 +81,4 @@ def _words(text: str) -> list[str]:
 
 def _terms(words: Sequence[str]) -> set[tuple[str, ...]]:
     """Its words, and its pairs of neighbours."""
-    return {tuple(words[start : start + size]) for start in range(len(words)) for size in (1, 2)}
+    return {*ngrams(words, 1), *ngrams(words, 2)}

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from prosefold.lab.codecs.batch import Batch
 from prosefold.lab.codecs.codec import Codec
+from prosefold.lab.codecs.edits import Source
 from prosefold.lab.codecs.item import Item
 from prosefold.lab.layers.critic import ArticleCritic, Critic
 from prosefold.lab.objectives.support import support
@@ -67,11 +67,10 @@ class Rewards:
 
     def _splices(self, item: Item, samples: list[list[int]]) -> list[float]:
         """For each sample, the share of its sentences that join different source sentences."""
-        starts = np.flatnonzero(np.diff(item.details["sentence"], prepend=-1)).tolist()
-        finder = SpliceFinder(self.codec.words(item, item.source.tolist()), starts)
+        source = Source(self.codec, item)
+        finder = SpliceFinder(source.words, source.starts)
         shares = []
         for ids in samples:
-            words = self.codec.words(item, ids)
-            spliced = [finder.is_spliced(words[s.start : s.stop]) for s in split_at_stops(words)]
+            spliced = list(map(finder.is_spliced, source.sentences_of(ids)))
             shares.append(sum(spliced) / max(len(spliced), 1))
         return shares
