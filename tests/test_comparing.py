@@ -74,6 +74,14 @@ def test_shared_stages_train_once_and_end_as_if_trained_alone(tmp_path, steps):
     )
 
 
+def test_several_jobs_make_the_table_that_one_makes(tmp_path):
+    corpus(tmp_path / "data", "tav", stories)
+    options = {"seeds": 2, "pretrain_once": True, "control": True, "epochs": 1}
+    one, two = (compare(["tegke"], tmp_path, f"by-{n}", jobs=n, **options) for n in (1, 2))
+    assert (one.differences, one.samples, one.curves) == (two.differences, two.samples, two.curves)
+    assert "shared the machine" in str(two) and "shared the machine" not in str(one)
+
+
 def test_an_interrupted_comparison_resumes_and_a_finished_one_trains_nothing(tmp_path, steps):
     corpus(tmp_path / "data", "tav", stories)
     recipes = ["tav", "writer"]

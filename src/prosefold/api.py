@@ -252,6 +252,7 @@ def compare(
     size: str = "small",
     settings: Mapping[str, object] | None = None,
     device: str = "auto",
+    jobs: int = 1,
     source_column: str | None = None,
     target_column: str | None = None,
     encoding: str | None = None,
@@ -268,7 +269,7 @@ def compare(
     from prosefold.lab.training.progress import Display
 
     counts = {"seeds": seeds, "epochs": epochs, "later_epochs": later_epochs, "sample": sample}
-    for name, count in counts.items():
+    for name, count in (counts | {"jobs": jobs}).items():
         if count is not None and not 0 < count < math.inf:
             raise UserError(f"{name} must be above 0, not {count}")
     names = list(map(str, [systems] if isinstance(systems, str | PathLike) else systems))
@@ -280,7 +281,7 @@ def compare(
         as_they_are,
         {name: _path(path) for name, path in (outputs or {}).items()},
         _path(data), _path(out), seeds, pretrain_once, epochs, later_epochs, control, sample,
-        _existing(graph), _existing(vectors), source_column, target_column,
+        _existing(graph), _existing(vectors), source_column, target_column, jobs,
     )  # fmt: skip
     with stated_encoding(encoding), Display(quiet) as display:
         return run_comparison(contest, load, choose_device(device), display)

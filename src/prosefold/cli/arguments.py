@@ -94,6 +94,7 @@ def _compare(parser: ArgumentParser) -> None:
     add("--pretrain-once", action="store_true", help="the seeds repeat only the reward stages")
     add("--epochs", type=float, help="passes over the data in each recipe's first stage")
     add("--later-epochs", type=float, metavar="EPOCHS", help="and in each later stage")
+    add("--jobs", type=int, default=1, metavar="N", help="train N runs at once, each on one core")
     add("--control", action="store_true", help="also spend the later stages on likelihood")
     add("--sample", type=int, metavar="N", help="score N test rows, drawn at random")
     add(

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice
@@ -15,11 +16,13 @@ from typing import Any
 import joblib
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
+from prosefold.support.errors import UserError
+
 _MOST_WORKERS = 8  # of `in_parts`
 _IDLE_SECONDS = 30  # after which such a worker ends
 _AHEAD = 4  # batches for each worker, so that one slow batch leaves no core idle
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-_work: Callable[[Any], Any]  # in a worker of `streamed`
+_work: Callable[[Any], Any]  # in a worker of `_pool`
 
 
 def cores() -> int:
@@ -68,6 +71,25 @@ def streamed[T, R](
         waiting.clear()
 
 
+def when_ready[T, R](
+    work: Callable[[T], R], items: Sequence[T], waits_for: Sequence[int | None], count: int
+) -> Iterator[tuple[int, R]]:
+    """Each item's number and result, as it ends. One starts after the one that it `waits_for`."""
+    with _pool(pickle.dumps(work), count) as pool:
+
+        def started(after: int | None) -> dict[Any, int]:
+            return {pool.submit(_do, items[n]): n for n, w in enumerate(waits_for) if w == after}
+
+        try:
+            running = started(None)
+            while running:
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield (number := running.pop(future)), future.result()
+                    running |= started(number)
+        except BrokenProcessPool as error:
+            raise UserError("a job was killed, perhaps for want of memory; try fewer") from error
+
+
 def _one_by_one[T, R](work: bytes, items: deque[T], crashed: Callable[[T], R]) -> Iterator[R]:
     while items:
         with _pool(work, 1) as pool:
@@ -90,8 +112,8 @@ def _pool(work: bytes, count: int) -> Iterator[Any]:
         pool.shutdown(kill_workers=True)
 
 
-def _do(batch: list[Any]) -> Any:
-    return _work(batch)
+def _do(item: Any) -> Any:
+    return _work(item)
 
 
 @cache

@@ -3,13 +3,13 @@
 import hashlib
 import json
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from prosefold.corpus.example import Example
-from prosefold.lab.comparison.plan import CONTROL, stages_of
+from prosefold.lab.comparison.plan import Run, is_control, stages_of
 from prosefold.lab.comparison.result import Curve
 from prosefold.lab.training.cache import code_fingerprint
 from prosefold.lab.training.corpus import file_fingerprint
@@ -38,15 +38,14 @@ class Decoding:
     folder: Path
     examples: Sequence[Example]
     load: Callable[[str | Path], Model[Any]]
-    say: Callable[[str], None]
 
-    def entry(self, name: str, model: str | Path, seed: int) -> Entry:
+    def entry(self, name: str, model: str | Path, seed: int, say: Callable[[str], None]) -> Entry:
         sources = [example.source for example in self.examples]
         code = code_fingerprint("**/*.py", "bundled/essayist/*")
         key = hashlib.sha256(json.dumps([code, _identity(model), seed, sources]).encode())
         path = self.folder / f"{key.hexdigest()[:24]}.json"
         if not path.exists():
-            self.say(f"decoding {len(sources):,} inputs with {name}")
+            say(f"decoding {len(sources):,} inputs with {name}")
             held = self.load(model)
             began = time.perf_counter()
             texts = [str(result) for result in held.stream(sources, seed=seed)]
@@ -55,24 +54,19 @@ class Decoding:
             write_whole(path, json.dumps(made))
         return Entry(name, **json.loads(path.read_bytes()))
 
-    def stage_entries(
-        self, recipe: Recipe, run: RunFolder, seed: int, shared: Container[str]
-    ) -> list[Entry]:
-        """For the end of each stage that trains the generator; for a control, only the last.
-
-        The stages that are `shared` with the first seed have their rows already.
-        """
-        entries, seen, log = [], 0, run.records()
+    def stage_entries(self, run: Run, say: Callable[[str], None]) -> list[Entry]:
+        """For the end of each stage that trains the generator; for a control, only the last."""
+        recipe, entries, seen, log = run.recipe, [], 0, run.folder.records()
         stages = [s for s in stages_of(recipe).items() if not isinstance(s[1], DiscriminatorStage)]
         for stage, settings in stages:
             last = [record for record in log if record["stage"] == stage][-1]
             seen += last["step"] * settings.batch
             is_last = stage == stages[-1][0]
-            if is_last or not (recipe.name.endswith(CONTROL) or stage in shared):
+            if is_last or not (is_control(recipe) or stage in run.of_first_seed):
                 name = recipe.name if is_last else f"{recipe.name} after {stage}"
-                entry = self.entry(name, run.stage(stage), seed)
+                entry = self.entry(name, run.folder.stage(stage), run.seed, say)
                 entries.append(replace(entry, examples_seen=seen, training_seconds=last["seconds"]))
-        entries[-1] = replace(entries[-1], caveat=run.too_brief())
+        entries[-1] = replace(entries[-1], caveat=run.folder.too_brief())
         return entries
 
 

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 
-from prosefold.lab.training.run_folder import RunFolder
+from prosefold.lab.training.run_folder import HeadStart, RunFolder
 from prosefold.recipes import built_in, load_recipe
 from prosefold.recipes.schema import (
     DiscriminatorStage,
@@ -19,6 +20,47 @@ from prosefold.support.errors import UserError
 from prosefold.support.notes import note
 
 CONTROL = "+likelihood"
+
+
+@dataclass(frozen=True)
+class Run:
+    recipe: Recipe
+    seed: int
+    folder: RunFolder
+    start: HeadStart | None
+    of_first_seed: tuple[str, ...]  # stages, which have their rows already
+
+
+def runs_for(recipes: Sequence[Recipe], seeds: int, pretrain_once: bool, out: Path) -> list[Run]:
+    """Each comes after the one that it starts from."""
+    runs: list[Run] = []
+    for seed in range(seeds):
+        shares = seed > 0 and pretrain_once
+        earlier = [(pretraining_of(r.recipe), r.folder) for r in runs if shares and _leads(r)]
+        for recipe in recipes:
+            if shares and not (is_control(recipe) or control_for(recipe)):
+                continue
+            folder = RunFolder(runs_of(recipe, out) / f"seed-{seed}", keeps_stages=True)
+            shared = tuple(pretraining_of(recipe).stages) if shares else ()
+            runs.append(Run(recipe, seed, folder, _head_start(recipe, earlier), shared))
+            earlier.append((recipe, folder))
+    return runs
+
+
+def _leads(run: Run) -> bool:
+    return run.seed == 0 and not is_control(run.recipe)
+
+
+def _head_start(recipe: Recipe, earlier: list[tuple[Recipe, RunFolder]]) -> HeadStart | None:
+    starts = [(shared_stages(recipe, other), folder) for other, folder in earlier]
+    stages, folder = max(starts, key=lambda start: len(start[0]), default=((), None))
+    if not stages or folder is None:
+        return None
+    return HeadStart(folder, stages, uses_critic([recipe.stages[name] for name in stages]))
+
+
+def is_control(recipe: Recipe) -> bool:
+    return recipe.name.endswith(CONTROL)
 
 
 def is_recipe(name: str) -> bool:

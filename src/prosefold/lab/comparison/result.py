@@ -93,7 +93,7 @@ class Comparison(Settings):
         rows = self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines = (
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=False)])
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, rest, widths[1:], strict=True)])
             for name, *rest in rows
         )
         return "\n".join([*lines, "", self.caption(), *self.notes, self.signature])

@@ -1,7 +1,6 @@
 """A whole comparison: train what is missing, decode, score, and write the table and report."""
 
 import random
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -16,19 +15,16 @@ from prosefold.corpus.outputs import read_outputs
 from prosefold.corpus.splits import named_files, read_split, read_training_data
 from prosefold.lab.comparison import plan
 from prosefold.lab.comparison.entries import Decoding, Entry, curve_of, has_folder
+from prosefold.lab.comparison.jobs import Ground, entries_of
 from prosefold.lab.comparison.report import write_report
-from prosefold.lab.comparison.result import RESULT_FILE, Comparison, Curve
+from prosefold.lab.comparison.result import RESULT_FILE, Comparison
 from prosefold.lab.comparison.scoring import EssayScoring, SummaryScoring
 from prosefold.lab.comparison.splitting import SPLIT_FOLDER, Splits
 from prosefold.lab.comparison.tables import write_tables
 from prosefold.lab.comparison.tabulating import tabulated
-from prosefold.lab.training.budget import Budget
-from prosefold.lab.training.corpus import open_corpus
-from prosefold.lab.training.first_model import Knowledge
 from prosefold.lab.training.progress import Display
-from prosefold.lab.training.run import run_training
-from prosefold.lab.training.run_folder import HeadStart, RunFolder, locked
-from prosefold.recipes.model_settings import LeadSettings, Task, TopicSettings
+from prosefold.lab.training.run_folder import locked
+from prosefold.recipes.model_settings import LeadSettings, Task
 from prosefold.recipes.schema import Recipe
 from prosefold.runtime.folder import folder_of
 from prosefold.runtime.model import Model
@@ -55,6 +51,7 @@ class Contest:
     vectors: Path | None
     source_column: str | None
     target_column: str | None
+    jobs: int
 
 
 def run_comparison(
@@ -75,7 +72,6 @@ def run_comparison(
         kept = sorted(random.Random(0).sample(kept, contest.sample))
     examples = [test[number] for number in kept]
     given = {n: read_outputs(path, test, layout.output) for n, path in contest.outputs.items()}
-    curves: dict[str, Curve] = {}
     with locked(contest.out):
         splits.claim(contest.out)
         if splits.made_here:  # in the order in which training meets it
@@ -83,32 +79,13 @@ def run_comparison(
         scoring = EssayScoring(examples, training) if task == "essay" else SummaryScoring(examples)
         entries = [Entry(scoring.baseline, scoring.trivial(), 0)]
         opener = partial(load, device=str(device), task=task)
-        decoding = Decoding(contest.out / "outputs", examples, opener, display.say)
+        decoding = Decoding(contest.out / "outputs", examples, opener)
         recipes = _with_controls(contest, len(training))
-        pretrained: list[tuple[Recipe, RunFolder]] = []  # by the first seed, for the others
-        for seed in range(contest.seeds):
-            done, shares = list(pretrained), bool(seed and contest.pretrain_once)
-            for recipe in recipes:
-                is_control = recipe.name.endswith(plan.CONTROL)
-                if shares and not (is_control or plan.control_for(recipe)):
-                    continue
-                display.say(f"== {recipe.name}" + f", seed {seed}" * (contest.seeds > 1))
-                run = RunFolder(plan.runs_of(recipe, contest.out) / f"seed-{seed}", True)
-                reads_graph = isinstance(recipe.model, TopicSettings) and recipe.model.hops
-                graph = contest.graph if reads_graph else None
-                knowledge = Knowledge(None, graph, contest.vectors, _head_start(recipe, done))
-                began = time.monotonic()
-                with open_corpus([source], roles, recipe.model, display.say) as corpus:
-                    run_training(
-                        recipe, corpus, run, Budget(), seed, knowledge, device, display, began
-                    )
-                done.append((recipe, run))
-                if contest.pretrain_once and not (seed or is_control):
-                    pretrained.append((plan.pretraining_of(recipe), run))
-                shared = plan.pretraining_of(recipe).stages if shares else ()
-                entries += decoding.stage_entries(recipe, run, seed, shared)
-                curves.setdefault(recipe.name, curve_of(recipe, run))
-        entries += [decoding.entry(_row_name(model), model, 0) for model in contest.models]
+        runs = plan.runs_for(recipes, contest.seeds, contest.pretrain_once, contest.out)
+        ground = Ground(source, roles, contest.graph, contest.vectors, device, decoding)
+        entries += entries_of(runs, ground, contest.jobs, display)
+        curves = {r.recipe.name: curve_of(r.recipe, r.folder) for r in runs if r.seed == 0}
+        entries += [decoding.entry(_row_name(m), m, 0, display.say) for m in contest.models]
         entries += [Entry(name, [texts[n] for n in kept]) for name, texts in given.items()]
         notes = list(_notes(contest, task, splits))
         result = tabulated(contest.data.resolve().name, task, entries, scoring, curves, notes)
@@ -173,6 +150,8 @@ def _splits(contest: Contest, task: Task) -> Splits:
 def _notes(contest: Contest, task: Task, splits: Splits) -> Iterator[str]:
     if contest.pretrain_once and contest.seeds > 1:
         yield "The seeds share one run of the stages of likelihood that come first."
+    if contest.jobs > 1 and contest.recipes:
+        yield f"Up to {contest.jobs} runs shared the machine, so the times are longer than alone."
     if "train" in splits.rows:
         return
     if contest.models and not named_files(contest.data, "test"):
@@ -189,11 +168,3 @@ def _with_controls(contest: Contest, rows: int) -> list[Recipe]:
             control = plan.control_for(recipe) if contest.control else None
             recipes += [recipe, control] if control else [recipe]
     return recipes
-
-
-def _head_start(recipe: Recipe, done: list[tuple[Recipe, RunFolder]]) -> HeadStart | None:
-    starts = [(plan.shared_stages(recipe, other), run) for other, run in done]
-    stages, run = max(starts, key=lambda start: len(start[0]), default=((), None))
-    if not stages or run is None:
-        return None
-    return HeadStart(run, stages, plan.uses_critic([recipe.stages[name] for name in stages]))
