@@ -268,8 +268,14 @@ def compare(
     from prosefold.lab.devices import choose_device
     from prosefold.lab.training.progress import Display
 
-    counts = {"seeds": seeds, "epochs": epochs, "later_epochs": later_epochs, "sample": sample}
-    for name, count in (counts | {"jobs": jobs}).items():
+    counts = {
+        "seeds": seeds,
+        "epochs": epochs,
+        "later_epochs": later_epochs,
+        "sample": sample,
+        "jobs": jobs,
+    }
+    for name, count in counts.items():
         if count is not None and not 0 < count < math.inf:
             raise UserError(f"{name} must be above 0, not {count}")
     names = list(map(str, [systems] if isinstance(systems, str | PathLike) else systems))
