@@ -31,6 +31,7 @@ WriterName = Literal[
     "essayist", "writer", "writer-lm", "tav", "tat", "mta", "cteg", "sctkg", "tegke",
     "tegke-latent-only", "tegke-no-critic", "tegke-no-graph", "tegke-no-latent", "writer-zh",
     "mta-literal", "tegke-strong-critic", "tegke-literal-graph", "tegke-literal-latents",
+    "cteg-literal",
 ]  # fmt: skip
 
 
