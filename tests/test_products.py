@@ -60,6 +60,18 @@ def test_a_loop_of_shared_products(device, rows):
     agree(ours, plain, inputs, atol=5e-3, rtol=1e-3)
 
 
+@devices
+@pytest.mark.parametrize("steps", [3, 600], ids=["at once", "in parts"])
+def test_picked_words_score_as_by_a_plain_log_softmax(device, steps):
+    features, weight, bias = inputs = leaves(
+        device, torch.float32, (2, 1, steps, 32), (90, 32), (90,)
+    )
+    targets = torch.randint(1, 90, (2, 1, steps), device=device)
+    plain = (features @ weight.T + bias).log_softmax(3).gather(3, targets[..., None])[..., 0]
+    ours = Output(features).log_probs(weight, bias, None, targets)
+    agree(ours, plain, inputs, atol=1e-4, rtol=1e-4)
+
+
 def test_a_weight_that_was_laid_out_follows_every_change():
     layer, x = Linear(512, 512), torch.randn(4, 512)
     layer.clipped_apart, first = (), {n: t.clone() for n, t in layer.state_dict().items()}

@@ -13,6 +13,8 @@ from prosefold.lab.layers.products import compute_dtype, linear, outer, plain_gr
 from prosefold.text.vocabulary import PAD, UNKNOWN
 
 _TINY = 1e-30
+_PART = 512  # rows, whose logits stay in the processor's cache
+_SMALL_WEIGHT = 1 << 22  # with a larger one, summing the parts' gradients costs more than they save
 
 
 @dataclass(frozen=True)
@@ -95,23 +97,38 @@ def _picked_log_softmax(x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor
 
 
 class _PickedLogSoftmax(torch.autograd.Function):
-    """The same, with one vocabulary-wide tensor and not four."""
+    """The same, keeping one vocabulary-wide tensor and not four. A CPU may make it in parts."""
 
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
-        probs = kernels.linear(x, weight, bias)
-        torch.softmax(probs, 1, out=probs)
-        picked = probs.gather(1, targets[:, None])
-        errors = probs.scatter_(1, targets[:, None], picked - 1)  # minus the grad of each logit
-        context.save_for_backward(x, weight, bias, targets, errors)
-        return picked[:, 0].to(torch.promote_types(x.dtype, torch.float32)).clamp(min=_TINY).log()
+        in_parts = x.is_cpu and weight.numel() <= _SMALL_WEIGHT
+        rows = context.rows = _PART if in_parts else max(len(x), 1)
+        laid_out, picked, errors = _for_parts(weight, len(x) > rows), [], []
+        for part, wanted in zip(x.split(rows), targets[:, None].split(rows), strict=True):
+            probs = kernels.linear(part, laid_out, bias)
+            torch.softmax(probs, 1, out=probs)
+            picked.append(probs.gather(1, wanted))
+            errors.append(probs.scatter_(1, wanted, picked[-1] - 1))  # minus each logit's grad
+        context.save_for_backward(x, weight, bias, targets, *errors)
+        return torch.cat(picked)[:, 0].to(_summing_dtype(x)).clamp(min=_TINY).log()
 
     @staticmethod
     def backward(context: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
-        *inputs, errors = context.saved_tensors
+        x, weight, bias, targets, *errors = context.saved_tensors
         if torch.is_grad_enabled():
-            return plain_grads(_picked_log_softmax, inputs, grad)
-        x, weight = inputs[:2]
-        scale = -grad.to(x.dtype)[:, None]
-        both = outer(torch.cat([x * scale, scale], 1), errors)  # for the weight, then for the bias
-        return kernels.linear(errors, weight.T) * scale, both[:-1].T.contiguous(), both[-1], None
+            return plain_grads(_picked_log_softmax, (x, weight, bias, targets), grad)
+        scale, laid_out = -grad.to(x.dtype)[:, None], _for_parts(weight.T, len(errors) > 1)
+        scaled = torch.cat([x * scale, scale], 1)  # for the weight, then for the bias
+        of_x, both = [], x.new_zeros(scaled.shape[1], len(weight), dtype=_summing_dtype(x))
+        for part, part_errors in zip(scaled.split(context.rows), errors, strict=True):
+            both += outer(part, part_errors)
+            of_x.append(kernels.linear(part_errors, laid_out))
+        return torch.cat(of_x) * scale, both[:-1].T.contiguous(), both[-1], None
+
+
+def _for_parts(weight: Tensor, several: bool) -> Tensor:
+    return kernels.pack(weight) if several and kernels.can_pack(weight) else weight
+
+
+def _summing_dtype(x: Tensor) -> torch.dtype:
+    return torch.promote_types(x.dtype, torch.float32)
