@@ -227,7 +227,8 @@ def test_a_tiny_corpus_is_memorised_and_stays_so_through_every_stage(recipe, tmp
         "search.repeat_penalty": 0,
     }
     settings["search.fit_lengths"] = recipe not in ON_BACKBONES  # the least would stretch a text
-    settings |= {f"stages.{first}.steps": 250, f"stages.{first}.learning_rate": 0.01}
+    steps, rate = (250, 0.01) if recipe in ON_BACKBONES else (120, 0.02)
+    settings |= {f"stages.{first}.steps": steps, f"stages.{first}.learning_rate": rate}
     settings |= {f"stages.{name}.steps": 8 for name in later}
     train_tiny(recipe, tmp_path / "corpus", tmp_path / "run", settings)
     for name in (first, *later):
