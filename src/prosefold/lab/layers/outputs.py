@@ -102,7 +102,7 @@ class _PickedLogSoftmax(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor, targets: Tensor) -> Tensor:
         in_parts = x.is_cpu and weight.numel() <= _SMALL_WEIGHT
-        rows = context.rows = _PART if in_parts else max(len(x), 1)
+        rows = _PART if in_parts else max(len(x), 1)
         laid_out, picked, errors = _for_parts(weight, len(x) > rows), [], []
         for part, wanted in zip(x.split(rows), targets[:, None].split(rows), strict=True):
             probs = kernels.linear(part, laid_out, bias)
@@ -119,11 +119,12 @@ class _PickedLogSoftmax(torch.autograd.Function):
             return plain_grads(_picked_log_softmax, (x, weight, bias, targets), grad)
         scale, laid_out = -grad.to(x.dtype)[:, None], _for_parts(weight.T, len(errors) > 1)
         scaled = torch.cat([x * scale, scale], 1)  # for the weight, then for the bias
-        of_x, both = [], x.new_zeros(scaled.shape[1], len(weight), dtype=_summing_dtype(x))
-        for part, part_errors in zip(scaled.split(context.rows), errors, strict=True):
-            both += outer(part, part_errors)
-            of_x.append(kernels.linear(part_errors, laid_out))
-        return torch.cat(of_x) * scale, both[:-1].T.contiguous(), both[-1], None
+        products = map(outer, scaled.split([len(part) for part in errors]), errors, strict=True)
+        both = next(products)
+        for product in products:
+            both = both.to(_summing_dtype(x)).add_(product)
+        of_x = torch.cat([kernels.linear(part, laid_out) for part in errors])
+        return of_x * scale, both[:-1].T.contiguous(), both[-1], None
 
 
 def _for_parts(weight: Tensor, several: bool) -> Tensor:
